@@ -1,0 +1,40 @@
+project(
+  'agentpen',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=0.61',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-Werror=switch',
+  '-Wshadow',
+  '-Wno-missing-field-initializers',
+  '-ffunction-sections',
+  '-fdata-sections',
+  '-fstack-protector-strong',
+  language: 'cpp',
+)
+root = include_directories('.')
+python = find_program('python3')
+
+# Dynamic loading is a large part of a launch, so a library is linked statically where the system
+# has an archive of it.
+static = get_option('static')
+fmt = dependency('fmt').partial_dependency(compile_args: true, includes: true)
+json = dependency('nlohmann_json')
+threads = dependency('threads')
+
+# The three libraries in the middle depend on base alone.
+subdir('launcher/base')
+subdir('netns')
+subdir('seccomp')
+subdir('proxy')
+subdir('man')
+subdir('launcher')
+
+if get_option('tests')
+  subdir('tests')
+endif

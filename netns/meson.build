@@ -1,0 +1,1 @@
+netns = declare_dependency()

@@ -1,0 +1,1 @@
+seccomp = declare_dependency()
