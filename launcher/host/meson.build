@@ -1,0 +1,1 @@
+launcher_sources += files('probe.cc')

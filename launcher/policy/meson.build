@@ -1,1 +1,10 @@
-launcher_sources += files('facts.cc')
+launcher_sources += files(
+  'environment.cc',
+  'etc.cc',
+  'facts.cc',
+  'grants.cc',
+  'plan.cc',
+  'policy.cc',
+  'secrets.cc',
+  'system.cc',
+)

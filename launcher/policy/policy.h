@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,20 +25,35 @@ class Policy {
   Policy(const Request& the_request, const User& the_user, const Facts& the_facts,
          std::string the_run_id);
 
-  // Shows a host path at its own place, with every symlink that leads to it. Gives nothing, and
-  // shows nothing, if the path is absent, if a symlink that a pen could have planted leads out to
-  // it, or, for an automatic origin, if it is too broad (see is_too_broad). An automatic grant
-  // never changes the access to something that is already visible. Credentials (secrets.h) below an
-  // automatic grant are masked.
+  // Shows a host path at its own place, with every symlink that leads to it and without the secrets
+  // below it. Gives nothing, and shows nothing, if the path is absent, if a symlink that a pen
+  // could have planted leads out to it, or, for an automatic origin, if it is too broad or a
+  // credential. An automatic grant never changes the access to something that is already visible.
   std::optional<Resolved> show(const std::string& path, Access access, const Origin& origin);
 
-  // Adds a step. Order does not matter, except that of two with one target the later is used.
+  // Shows the entries of a directory read-only, one by one, around the secrets and the steps that
+  // are already there. What is left out this way cannot turn up later, as it can behind a mask.
+  void show_entries(const std::string& directory, const Origin& origin);
+  void show_links(const Resolved& resolved, const Origin& origin);
+
+  // Adds a step. Order does not matter, except that of two with one target the later is used. A pin
+  // on a mount can only make it read-only.
   void add(Mount mount);
   // Generates a file. In a tmpfs the pen can replace it like any other; over a bind it is mounted
   // on the file that is there.
   void add_file(std::string target, std::string content, const Origin& origin);
   // Masks a host path wherever it turns out to be visible.
   void hide(const std::string& path, const Origin& origin);
+
+  // Counts a host path among the secrets, as those of secrets.h are. Call it before `show`.
+  void keep_out(const std::string& path);
+  // Each secret as spelled and as resolved.
+  const std::set<std::string, std::less<>>& secrets() const { return secrets_; }
+
+  // The innermost step that mounts something at or above a path. Pins do not count.
+  const Mount* mount_over(std::string_view path) const;
+  // That step, if it makes the host's own file visible at the path.
+  const Mount* bind_showing(std::string_view path) const;
 
   void set_variable(const std::string& name, std::string value, const Origin& origin);
   // Does nothing where the host has no such variable.
@@ -78,10 +94,10 @@ class Policy {
   Strings notes;     // printed with --verbose and --dry-run
 
  private:
-  // The innermost bind that makes a host path visible at its own place.
-  const Mount* bind_showing(std::string_view path) const;
+  bool has_secret_below(const std::string& directory) const;
 
   Strings writable_roots_;
+  std::set<std::string, std::less<>> secrets_;
   std::map<std::string, std::size_t, std::less<>> mount_at_;
 };
 

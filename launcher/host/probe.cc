@@ -1,0 +1,112 @@
+#include "launcher/host/probe.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <pwd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+
+namespace agentpen {
+namespace {
+
+std::string link_target(const std::string& path) {
+  std::array<char, PATH_MAX> target;
+  const ssize_t length = readlink(path.c_str(), target.data(), target.size());
+  return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
+}
+
+std::optional<FileFacts> examine_now(const std::string& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) return std::nullopt;
+  return FileFacts{.type = file_type(status.st_mode),
+                   .id = {status.st_dev, status.st_ino},
+                   .mode = status.st_mode & 07777U,
+                   .owner = status.st_uid,
+                   .size = static_cast<std::uint64_t>(status.st_size),
+                   .link_target = S_ISLNK(status.st_mode) ? link_target(path) : ""};
+}
+
+void look_up_account(User& user) {
+  user.name = user.environment.contains("USER") ? user.variable("USER") : strf("user{}", user.uid);
+  user.shell = "/bin/sh";
+  if (const passwd* account = getpwuid(user.uid)) {
+    user.name = account->pw_name;
+    user.full_name = account->pw_gecos;
+    user.home = account->pw_dir;
+    if (*account->pw_shell != '\0') user.shell = account->pw_shell;
+  }
+  const group* primary = getgrgid(user.gid);
+  user.group = primary != nullptr ? primary->gr_name : user.name;
+}
+
+}  // namespace
+
+User probe_user() {
+  User user;
+  user.uid = geteuid();
+  user.gid = getegid();
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const std::size_t equals = text.find('=');
+    if (equals != std::string_view::npos) {
+      user.environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+    }
+  }
+  look_up_account(user);
+  if (user.variable("HOME").starts_with('/')) user.home = user.variable("HOME");
+  if (!user.home.starts_with('/')) {
+    throw Error("cannot tell where your home directory is", "Set HOME to its absolute path.");
+  }
+  user.home = path_normalize(user.home);
+  user.real_home = HostFacts().locate(user.home);
+
+  utsname system{};
+  check(uname(&system), "get the host name");
+  user.hostname = system.nodename;
+  std::array<char, PATH_MAX> directory;
+  if (getcwd(directory.data(), directory.size()) == nullptr) {
+    throw_errno("find the current directory", {}, "Change to a directory that exists.");
+  }
+  user.current_directory = directory.data();
+  user.self = link_target("/proc/self/exe");
+  return user;
+}
+
+std::optional<FileFacts> HostFacts::examine(const std::string& path) const {
+  const auto [entry, fresh] = examined_.try_emplace(path);
+  if (fresh) entry->second = examine_now(path);
+  return entry->second;
+}
+
+std::optional<std::string> HostFacts::read(const std::string& path, std::size_t limit) const {
+  const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  std::string bytes;
+  std::array<char, 16384> block;
+  while (bytes.size() < limit) {
+    const ssize_t got =
+        ::read(file.get(), block.data(), std::min(block.size(), limit - bytes.size()));
+    if (got < 0) return std::nullopt;
+    if (got == 0) break;
+    bytes.append(block.data(), static_cast<std::size_t>(got));
+  }
+  return bytes;
+}
+
+std::vector<DirEntry> HostFacts::list(const std::string& path) const {
+  Fd directory(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (!directory || faccessat(directory.get(), ".", X_OK, 0) != 0) return {};
+  std::vector<DirEntry> entries = Dir(std::move(directory), path).list();
+  std::ranges::sort(entries, {}, &DirEntry::name);
+  return entries;
+}
+
+}  // namespace agentpen

@@ -1,0 +1,23 @@
+// The live host, as planning sees it.
+#pragma once
+
+#include <unordered_map>
+
+#include "launcher/policy/facts.h"
+
+namespace agentpen {
+
+User probe_user();
+
+// Each path is examined once, so that a plan is made from one view of it.
+class HostFacts : public Facts {
+ public:
+  std::optional<FileFacts> examine(const std::string& path) const override;
+  std::optional<std::string> read(const std::string& path, std::size_t limit) const override;
+  std::vector<DirEntry> list(const std::string& path) const override;
+
+ private:
+  mutable std::unordered_map<std::string, std::optional<FileFacts>> examined_;
+};
+
+}  // namespace agentpen

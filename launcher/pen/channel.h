@@ -1,0 +1,65 @@
+// Typed messages between the supervisor and its own children: init and the keeper. The command
+// never holds either end.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "launcher/base/fd.h"
+
+namespace agentpen::pen {
+
+struct Message {
+  enum class Type : std::uint8_t {
+    // The launch. Each is valid once, in this order.
+    prepared,  // keeper to supervisor to init: the host is ready for the mounts
+    network,   // init: the user and network namespaces, then the listeners
+    built,     // init: the mount namespace, then the pty if any; to the keeper, with init's pid
+    start,     // keeper to supervisor to init: run the command
+    // While the command runs.
+    signal_command,  // to init; the value is the signal
+    signal_job,
+    resume,   // to init; the value says whether the job gets its terminal
+    stopped,  // init: the command was stopped by this signal
+    // The end.
+    timed_out,  // init
+    notice,     // keeper
+    held,       // keeper
+    finished,
+    failure,  // an Error; the value is its exit status
+  };
+
+  Type type;
+  int value = 0;
+  std::string text{};
+  std::vector<Fd> fds{};
+};
+
+class Channel {
+ public:
+  static std::pair<Channel, Channel> make_pair();
+
+  int fd() const { return socket_.get(); }
+  void close() { socket_.reset(); }
+
+  // Does nothing if the other side has gone, which the next `receive` shows.
+  void send(const Message& message) const;
+  // Gives nothing once the other side has gone. Throws the Error of a failure message.
+  std::optional<Message> receive() const;
+  // Throws for any other message, and if the other side has gone.
+  Message expect(Message::Type type) const;
+
+  // Runs `body`. If it throws, sends the failure. Gives an exit status for the process.
+  int reporting_failure(const std::function<void()>& body) const;
+
+ private:
+  explicit Channel(Fd socket) : socket_(std::move(socket)) {}
+
+  Fd socket_;
+};
+
+}  // namespace agentpen::pen

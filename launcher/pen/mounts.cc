@@ -1,0 +1,275 @@
+#include "launcher/pen/mounts.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/pen/mount_api.h"
+
+namespace agentpen::pen {
+namespace {
+
+using Kind = Mount::Kind;
+using Ground = Step::Ground;
+
+// On the root's own tmpfs, which ends up read-only: the sources of masks and generated files.
+constexpr std::string_view kOwnDirectory = ".agentpen";
+constexpr std::string_view kEmptyFile = ".agentpen/empty";
+constexpr unsigned kPlain = kNoSetuid | kNoDevices;
+
+struct stat status_of(const Fd& file, std::string_view path) {
+  struct stat status{};
+  check(fstat(file.get(), &status), "examine", path);
+  return status;
+}
+
+// Invalid only for an optional step whose path is not there, or that the user could not reach.
+Fd find_node(const Dir& root, std::string_view path, bool optional) {
+  Fd node = root.try_open(path.substr(1), O_PATH | O_NOFOLLOW);
+  const bool absent = errno == ENOENT || errno == ENOTDIR || errno == EACCES;
+  if (!node && !(optional && absent)) throw_errno("find", path);
+  return node;
+}
+
+unsigned attributes_of(const Mount& mount) {
+  return (is_within(mount.source, "/dev") ? kNoSetuid : kPlain) |
+         (mount.access == Access::read_only ? kReadOnly : 0);
+}
+
+Fd new_tmpfs(mode_t mode, std::uint64_t bytes, std::string_view target) {
+  // Inodes take memory that the size does not count.
+  return new_file_system("tmpfs",
+                         {{"mode", strf("{:o}", mode == 0 ? 0755 : mode)},
+                          {"size", std::to_string(bytes)},
+                          {"nr_inodes", std::to_string(bytes / 4096 + 65536)}},
+                         kPlain, target);
+}
+
+class Mounter {
+ public:
+  Mounter(Dir root, std::uint64_t tmpfs_bytes)
+      : host_(Dir::open("/")), root_(std::move(root)), tmpfs_bytes_(tmpfs_bytes) {}
+
+  const Dir& root() const { return root_; }
+
+  void apply(const Step& step) {
+    const Mount& mount = step.mount;
+    switch (mount.kind) {
+      case Kind::bind:
+      case Kind::state:
+        return bind(step);
+      case Kind::overlay:
+        return place(overlay(mount), step, true);
+      case Kind::pin:
+      case Kind::mask:
+        return cover(mount);
+      case Kind::tmpfs:
+        return tmpfs(step);
+      case Kind::directory:
+        make_directories(mount.target.substr(1), mount.mode == 0 ? 0755 : mount.mode, step.ground);
+        return;
+      case Kind::file:
+        return generate(step);
+      case Kind::symlink:
+        return link(step);
+      case Kind::proc:
+        return place(proc(mount), step, true);
+      case Kind::sysfs:
+        return sysfs(step);
+      case Kind::devpts:
+        return place(new_file_system("devpts", {{"ptmxmode", "0666"}, {"mode", "0620"}},
+                                     kNoSetuid | kNoExec, mount.target),
+                     step, true);
+    }
+  }
+
+  // A read-only tmpfs stays writable until everything in it has been made.
+  void seal() {
+    for (const Dir& mount : unsealed_) make_read_only(mount.fd(), mount.path());
+    unsealed_.clear();
+  }
+
+ private:
+  Fd open_source(const Mount& mount) const {
+    Fd source = find_node(host_, mount.source, mount.optional);
+    if (!source || !mount.identity) return source;
+    const struct stat status = status_of(source, mount.source);
+    if (FileId{status.st_dev, status.st_ino} != *mount.identity) {
+      throw Error(strf("{} was replaced during the launch", escape(mount.source)), "Try again.");
+    }
+    return source;
+  }
+
+  // A pen may have left anything in its state, so what is in the way there is removed.
+  static void clear_unless(const Dir& parent, std::string_view name, FileType wanted) {
+    const auto present = parent.stat(name);
+    if (present && file_type(present->st_mode) != wanted) parent.remove(name);
+  }
+
+  Dir make_directories(std::string_view path, mode_t mode, Ground ground) const {
+    if (auto present = root_.find_subdir(path)) return std::move(*present);
+    const Dir parent = make_directories(path_parent(path), 0755, ground);
+    if (ground == Ground::state) clear_unless(parent, path_name(path), FileType::directory);
+    return parent.make_subdirs(path_name(path), mode);
+  }
+
+  Dir make_parent(const Step& step) const {
+    return make_directories(path_parent(step.mount.target).substr(1), 0755, step.ground);
+  }
+
+  Fd mount_point(const Step& step, bool directory) const {
+    const std::string& target = step.mount.target;
+    if (step.ground == Ground::host) return find_node(root_, target, step.mount.optional);
+    const Dir parent = make_parent(step);
+    const std::string name(path_name(target));
+    if (step.ground == Ground::state) {
+      clear_unless(parent, name, directory ? FileType::directory : FileType::regular);
+    }
+    const int made = directory ? mkdirat(parent.fd(), name.c_str(), 0755)
+                               : mknodat(parent.fd(), name.c_str(), S_IFREG | 0644, 0);
+    if (made != 0 && errno != EEXIST) throw_errno("make the mount point", target);
+    return parent.open_file(name, O_PATH | O_NOFOLLOW);
+  }
+
+  void place(const Fd& tree, const Step& step, bool directory) const {
+    if (const Fd point = mount_point(step, directory)) attach(tree, point, step.mount.target);
+  }
+
+  void bind(const Step& step) const {
+    const Mount& mount = step.mount;
+    const Fd source = open_source(mount);
+    if (!source) return;
+    place(clone_tree(source, attributes_of(mount), mount.target), step,
+          S_ISDIR(status_of(source, mount.source).st_mode));
+  }
+
+  void tmpfs(const Step& step) {
+    Fd tree = new_tmpfs(step.mount.mode, tmpfs_bytes_, step.mount.target);
+    place(tree, step, true);
+    if (step.mount.access == Access::read_only) {
+      unsealed_.emplace_back(std::move(tree), step.mount.target);
+    }
+  }
+
+  void cover(const Mount& mount) {
+    // A mask with named grants below it gets its directory as their mount points are made.
+    const Fd point = find_node(root_, mount.target, mount.optional);
+    if (!point) return;
+    if (mount.kind == Kind::pin) {
+      attach(clone_tree(point, attributes_of(mount), mount.target), point, mount.target);
+    } else if (S_ISDIR(status_of(point, mount.target).st_mode)) {
+      Fd tree = new_tmpfs(0755, 4096, mount.target);
+      attach(tree, point, mount.target);
+      unsealed_.emplace_back(std::move(tree), mount.target);
+    } else {
+      attach(clone_tree(root_.open_file(kEmptyFile, O_PATH), kPlain | kReadOnly, mount.target),
+             point, mount.target);
+    }
+  }
+
+  void generate(const Step& step) {
+    const Mount& mount = step.mount;
+    const bool in_place = step.ground == Ground::tmpfs;
+    const Dir parent = in_place ? make_parent(step) : root_.subdir(kOwnDirectory);
+    const std::string name =
+        in_place ? std::string(path_name(mount.target)) : std::to_string(++generated_);
+    const Fd file =
+        parent.open_file(name, O_WRONLY | O_CREAT | O_EXCL, mount.mode == 0 ? 0644 : mount.mode);
+    write_all(file.get(), mount.content, mount.target);
+    if (!in_place) place(clone_tree(file, kPlain | kReadOnly, mount.target), step, false);
+  }
+
+  void link(const Step& step) const {
+    const Dir parent = make_parent(step);
+    const std::string name(path_name(step.mount.target));
+    if (step.ground == Ground::state) {
+      if (parent.read_link(name) == step.mount.content) return;
+      parent.remove(name);
+    }
+    check(symlinkat(step.mount.content.c_str(), parent.fd(), name.c_str()), "create the link",
+          step.mount.target);
+  }
+
+  // Layers are named by descriptor, so no path is resolved twice or needs escaping.
+  Fd overlay(const Mount& mount) const {
+    const Fd lower = open_source(mount);
+    const Dir layers = Dir::open(mount.content);
+    const Dir upper = layers.subdir("upper");
+    const Dir work = layers.subdir("work");
+    const auto named = [](int fd) { return strf("/proc/self/fd/{}", fd); };
+    try {
+      return new_file_system("overlay",
+                             {{"lowerdir", named(lower.get())},
+                              {"upperdir", named(upper.fd())},
+                              {"workdir", named(work.fd())},
+                              {"userxattr", ""}},
+                             attributes_of(mount), mount.target);
+    } catch (const Error& error) {
+      throw Error(error.what(),
+                  "The overlay needs a project with no mount inside it, and XDG_STATE_HOME on a "
+                  "local file system with user extended attributes, such as ext4, XFS or Btrfs.",
+                  error.code());
+    }
+  }
+
+  static Fd proc(const Mount& mount) {
+    try {
+      return new_file_system("proc", {}, kPlain | kNoExec, mount.target);
+    } catch (const Error& error) {
+      if (error.code() != EPERM) throw;
+      throw Error(error.what(),
+                  "Parts of this system's /proc are masked, as in a container, so the kernel gives "
+                  "the pen none of its own.\nStart the container with --security-opt "
+                  "systempaths=unconfined (Docker) or --security-opt unmask=ALL (Podman).",
+                  error.code());
+    }
+  }
+
+  void sysfs(const Step& step) const {
+    try {
+      place(new_file_system("sysfs", {}, kPlain | kNoExec | kReadOnly, step.mount.target), step,
+            true);
+    } catch (const Error& error) {
+      // Where the host's is masked the pen has none, which confines no less.
+      if (error.code() != EPERM || !step.mount.optional) throw;
+    }
+  }
+
+  Dir host_;
+  Dir root_;
+  std::uint64_t tmpfs_bytes_;
+  std::vector<Dir> unsealed_;
+  unsigned generated_ = 0;
+};
+
+}  // namespace
+
+void build_root(const std::vector<Step>& steps, std::uint64_t tmpfs_bytes) {
+  const mode_t mask = umask(0);
+  // The new root goes on top of the old. Paths still start below it, so every source stays in
+  // reach.
+  Fd tree = new_tmpfs(0755, tmpfs_bytes, "/");
+  attach(tree, open_path("/", O_PATH), "/");
+  Mounter mounter(Dir(std::move(tree), "/"), tmpfs_bytes);
+  mounter.root().make_subdirs(kOwnDirectory, 0755);
+  mounter.root().open_file(kEmptyFile, O_RDONLY | O_CREAT | O_EXCL, 0644);
+  for (const Step& step : steps) mounter.apply(step);
+  mounter.seal();
+  make_read_only(mounter.root().fd(), "/");
+  pivot_into(mounter.root().fd());
+  umask(mask);
+}
+
+void apply_in_place(const std::vector<Mount>& mounts) {
+  Mounter mounter(Dir::open("/"), 0);
+  for (const Mount& mount : mounts) {
+    mounter.apply({mount, Ground::host});
+    mounter.seal();
+  }
+}
+
+}  // namespace agentpen::pen

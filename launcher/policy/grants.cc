@@ -1,0 +1,260 @@
+// The project, the paths that the user grants or hides, and what no grant may reach.
+#include <algorithm>
+#include <tuple>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/policy/view.h"
+
+namespace agentpen {
+namespace {
+
+struct Grant {
+  std::string spelled;
+  Resolved found;
+  Access access;
+  Origin origin;
+};
+
+// A pen could otherwise rename a directory above the mount, and build the path anew.
+void pin_ancestors(Policy& policy, std::string_view path, const Origin& origin) {
+  for (path = path_parent(path); policy.pen_can_write(path); path = path_parent(path)) {
+    const Mount* bind = policy.bind_showing(path);
+    if (bind == nullptr || bind->target == path || bind->access != Access::writable) continue;
+    policy.add({.kind = Mount::Kind::pin,
+                .target = std::string(path),
+                .access = Access::writable,
+                .origin = origin});
+  }
+}
+
+void pin_read_only(Policy& policy, const std::string& path) {
+  const Origin origin{"agentpen's own"};
+  pin_ancestors(policy, path, origin);
+  policy.add({.kind = Mount::Kind::pin, .target = path, .origin = origin});
+}
+
+// Whether writing below `root` could change what `path` leads to, now or once it exists.
+bool reaches(const Policy& policy, const std::string& root, std::string_view path) {
+  const std::string place = policy.facts.locate(path);
+  if (is_within(place, root) || is_within(root, place)) return true;
+  auto found = policy.facts.resolve(path);
+  for (; !found && path.size() > 1; found = policy.facts.resolve(path)) path = path_parent(path);
+  return found && std::ranges::any_of(found->links,
+                                      [&](const Link& link) { return is_within(link.path, root); });
+}
+
+struct OwnPlace {
+  std::string_view what;
+  std::string path;
+};
+
+std::vector<OwnPlace> own_places(const Policy& policy) {
+  const User& user = policy.user;
+  return {{"agentpen's config", path_join(user.config_directory(), "config.toml")},
+          {"agentpen's config", policy.request.config_file},
+          {"agentpen's state", user.state_directory()},
+          {"agentpen's shims", user.shim_directory()},
+          {"agentpen itself", user.self},
+          {"the programs that agentpen runs", "/usr/bin"},
+          {"the programs that agentpen runs", "/usr/local/bin"}};
+}
+
+void add_project(Policy& policy) {
+  const std::string& project = policy.request.project;
+  const std::string remedy =
+      "Run agentpen in a project's own directory, or name one with --project.";
+  if (is_within(policy.user.real_home, project)) {
+    throw Error(strf("the project cannot be {}: that would give the pen your whole home directory",
+                     escape(project)),
+                remedy);
+  }
+  const auto found = policy.facts.resolve(project);
+  if (!found || found->file.type != FileType::directory) {
+    throw Error(strf("the project {} is not a directory", escape(project)), remedy);
+  }
+  if (policy.is_too_broad(project) || policy.secrets().contains(project)) {
+    throw Error(strf("the project cannot be {}: other programs keep their files and sockets there",
+                     escape(project)),
+                remedy);
+  }
+  policy.add({.kind = Mount::Kind::bind,
+              .target = project,
+              .source = project,
+              .access = policy.request.read_only ? Access::read_only : Access::writable,
+              .identity = found->file.id,
+              .origin = {"project", Origin::Kind::command_line}});
+
+  // A dotfiles repository may hold the config, and agentpen's own checkout the binary.
+  for (const auto& [what, path] : own_places(policy)) {
+    if (path.empty() || !reaches(policy, project, path)) continue;
+    const auto own = policy.facts.resolve(path);
+    if (!own || own->file.type != FileType::regular) {
+      throw Error(strf("the project {} would let the pen rewrite {} ({})", escape(project), what,
+                       escape(path)),
+                  remedy);
+    }
+    for (const Link& link : own->links) {
+      if (is_within(link.path, project)) pin_read_only(policy, link.path);
+    }
+    if (is_within(own->path, project)) pin_read_only(policy, own->path);
+  }
+}
+
+[[noreturn]] void refuse(const Grant& grant, std::string_view cause, std::string remedy) {
+  throw Error(strf("{}: {} {}", grant.origin.text, escape(grant.spelled), cause),
+              std::move(remedy));
+}
+
+void check_links(const Policy& policy, const Grant& grant) {
+  const std::string remedy =
+      strf("If you mean {}, name that path itself.", shell_quote(grant.found.path));
+  for (const Link& link : grant.found.links) {
+    if (policy.pen_can_write(link.path) && !is_within(grant.found.path, policy.request.project)) {
+      refuse(grant, strf("leads through {}, a symlink that a pen can change", escape(link.path)),
+             remedy);
+    }
+    // 65534 is how root looks when agentpen itself runs in a user namespace.
+    const uid_t owner = policy.facts.examine(link.path).value_or(FileFacts{}).owner;
+    if (owner != policy.user.uid && owner != 0 && owner != 65534) {
+      refuse(grant, strf("leads through {}, another user's symlink", escape(link.path)), remedy);
+    }
+  }
+  // Such a link may have been planted by the pen of some other project.
+  const auto is_secret = [&policy](std::string_view path) {
+    return std::ranges::any_of(
+        policy.secrets(), [path](const std::string& secret) { return is_within(path, secret); });
+  };
+  if (grant.found.links.empty() || !is_secret(grant.found.path)) return;
+  const bool names_it = std::ranges::any_of(grant.found.links, [&](const Link& link) {
+    return is_secret(link.path) || is_within(policy.user.home, link.path);
+  });
+  if (!names_it) refuse(grant, "is a symlink to a place that holds secrets", remedy);
+}
+
+void check_reach(const Policy& policy, const Grant& grant) {
+  const std::string& path = grant.found.path;
+  if (is_within(path, "/proc")) {
+    refuse(grant, "is in the host's /proc, which leads to all of its files", "Drop that grant.");
+  }
+  if (grant.access != Access::writable) return;
+  const std::string remedy = "Grant a smaller directory, or show this one read-only with --mount.";
+  if (is_within(policy.user.real_home, path)) {
+    refuse(grant, "would let the pen write your whole home directory", remedy);
+  }
+  for (const auto& [what, own] : own_places(policy)) {
+    if (!own.empty() && reaches(policy, path, own)) {
+      refuse(grant, strf("would let the pen rewrite {} ({})", what, escape(own)), remedy);
+    }
+  }
+}
+
+bool amounts_to_the_host(const Policy& policy, const Grant& grant) {
+  constexpr std::string_view kStartsPrograms[] = {
+      "docker.sock", "podman.sock", "containerd.sock",   "libvirt-sock",
+      "unix.socket", "bus",         "system_bus_socket", "private",
+      "docker",      "podman",      "containerd",        "libvirt",
+      "dbus",        "systemd",     "daemon-socket",     ".X11-unix"};
+  constexpr std::string_view kRunsAtLogin[] = {
+      ".bashrc",         ".bash_profile", ".profile",   ".zshrc",     ".zshenv",
+      ".gitconfig",      ".ssh",          "bin",        ".local/bin", ".config/autostart",
+      ".config/systemd", ".config/fish",  ".config/git"};
+  const std::string& path = grant.found.path;
+  const std::string& home = policy.user.real_home;
+  const bool runtime = grant.found.file.type == FileType::socket || is_within(path, "/run") ||
+                       is_within(path, "/nix/var") || path_parent(path) == "/tmp";
+  if (runtime && std::ranges::count(kStartsPrograms, path_name(path)) != 0) return true;
+  if (is_within(home, path) || path == "/run" || path == "/tmp" || path == "/dev" ||
+      path == "/run/user" || path_parent(path) == "/run/user") {
+    return true;
+  }
+  return grant.access == Access::writable &&
+         std::ranges::any_of(kRunsAtLogin, [&](std::string_view name) {
+           return path == policy.facts.locate(path_join(home, name));
+         });
+}
+
+// A path from the config may exist on some of the user's machines only.
+std::optional<Resolved> find_granted(Policy& policy, const Given<std::string>& path) {
+  auto found = policy.facts.resolve(path.value);
+  if (found) return found;
+  const std::string cause = strf("{}: {} does not exist", path.origin.text, escape(path.value));
+  if (path.origin.kind == Origin::Kind::command_line) {
+    throw Error(cause, "Check the spelling, or create it first.");
+  }
+  policy.notes.push_back(cause + ", and is skipped");
+  return std::nullopt;
+}
+
+}  // namespace
+
+void add_grants(Policy& policy) {
+  add_project(policy);
+  std::vector<Grant> grants;
+  for (const Access access : {Access::writable, Access::read_only}) {
+    const Request& request = policy.request;
+    for (const auto& path :
+         access == Access::writable ? request.writable_paths : request.read_only_paths) {
+      if (auto found = find_granted(policy, path)) {
+        grants.push_back({path.value, std::move(*found), access, path.origin});
+      }
+    }
+  }
+  // Outer before inner. For one path the command line wins over the config, then read-only wins.
+  std::ranges::stable_sort(grants, {}, [](const Grant& grant) {
+    return std::tuple(grant.found.path.size(), grant.origin.kind);
+  });
+  for (const Grant& grant : grants) {
+    check_links(policy, grant);
+    check_reach(policy, grant);
+    if (amounts_to_the_host(policy, grant)) {
+      policy.warnings.push_back(strf("{}: {} gives the pen as good as the whole host",
+                                     grant.origin.text, escape(grant.spelled)));
+    }
+    policy.show(grant.spelled, grant.access, grant.origin);
+    if (grant.access == Access::read_only) pin_ancestors(policy, grant.found.path, grant.origin);
+  }
+}
+
+void add_hidden_paths(Policy& policy) {
+  for (const auto& path : policy.request.hidden_paths) {
+    const auto found = find_granted(policy, path);
+    if (!found) continue;
+    if (is_within(policy.request.working_directory, found->path) &&
+        (is_within(found->path, policy.request.project) ||
+         is_within(policy.user.real_home, found->path))) {
+      throw Error(strf("{}: the pen cannot start in a hidden directory, {}", path.origin.text,
+                       escape(path.value)),
+                  "Hide a smaller one.");
+    }
+    pin_ancestors(policy, found->path, path.origin);
+    policy.hide(found->path, path.origin);
+  }
+}
+
+void mask_what_remains(Policy& policy) {
+  const auto mask_if_shown = [&policy](const std::string& path, std::string_view why) {
+    const Mount* bind = policy.bind_showing(path);
+    if (bind == nullptr || bind->target == path || bind->target == policy.request.project) return;
+    const auto found = policy.facts.resolve(path);
+    if (!found || found->path != path) return;
+    pin_ancestors(policy, path, {std::string(why)});
+    policy.hide(path, {std::string(why)});
+  };
+  for (const std::string& secret : policy.secrets()) mask_if_shown(secret, "secret");
+
+  // A read-only mount does not stop connect(). A directory that the user named keeps its sockets.
+  const std::string table =
+      policy.facts.read("/proc/net/unix", std::size_t{16} << 20U).value_or("");
+  for (const std::string& line : split(table, '\n')) {
+    const std::size_t start = line.find(" /");
+    if (start == std::string::npos) continue;
+    const std::string path = policy.facts.locate(line.substr(start + 1));
+    const Mount* bind = policy.bind_showing(path);
+    if (bind != nullptr && (bind->origin.kind == Origin::Kind::automatic || !bind->identity)) {
+      mask_if_shown(path, "socket");
+    }
+  }
+}
+
+}  // namespace agentpen

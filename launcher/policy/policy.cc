@@ -1,0 +1,255 @@
+#include "launcher/policy/policy.h"
+
+#include <algorithm>
+#include <array>
+
+#include "launcher/base/path.h"
+#include "launcher/policy/secrets.h"
+
+namespace agentpen {
+namespace {
+
+using Kind = Mount::Kind;
+
+bool mounts_something(Kind kind) {
+  return kind != Kind::directory && kind != Kind::symlink && kind != Kind::pin;
+}
+
+// The path below the home that `path` spells, or nothing.
+std::optional<std::string_view> below_home(std::string_view path, const User& user) {
+  for (const std::string* home : {&user.real_home, &user.home}) {
+    if (is_within(path, *home)) return path_below(path, *home);
+  }
+  return std::nullopt;
+}
+
+bool is_credential(std::string_view path, const User& user) {
+  const auto below = below_home(path, user);
+  const std::string spelled = below ? path_join("~", *below) : std::string(path);
+  return std::ranges::find(secret_paths(), spelled) != secret_paths().end();
+}
+
+}  // namespace
+
+Policy::Policy(const Request& the_request, const User& the_user, const Facts& the_facts,
+               std::string the_run_id)
+    : request(the_request),
+      user(the_user),
+      facts(the_facts),
+      run_id(std::move(the_run_id)),
+      command(request.command),
+      writable_roots_{request.project} {
+  for (const auto& grant : request.writable_paths) {
+    writable_roots_.push_back(facts.locate(grant.value));
+  }
+  const std::array<std::pair<std::string_view, std::string>, 3> bases{
+      {{"~/.config", user.config_home()},
+       {"~/.local/share", user.data_home()},
+       {"~/.local/state", user.state_home()}}};
+  for (const std::string_view path : secret_paths()) {
+    keep_out(expand_home(path, user.real_home));
+    for (const auto& [usual, actual] : bases) {
+      if (is_within(path, usual) && actual != expand_home(usual, user.home)) {
+        keep_out(path_join(actual, path_below(path, usual)));
+      }
+    }
+  }
+  keep_out(user.state_directory());
+  // It may hold a proxy's password, or a key for some other project.
+  keep_out(user.config_directory());
+}
+
+void Policy::keep_out(const std::string& path) {
+  secrets_.insert(path);
+  secrets_.insert(facts.locate(path));
+}
+
+bool Policy::has_secret_below(const std::string& directory) const {
+  const std::string prefix = directory == "/" ? directory : directory + '/';
+  const auto next = secrets_.lower_bound(prefix);
+  return next != secrets_.end() && next->starts_with(prefix);
+}
+
+std::optional<Resolved> Policy::show(const std::string& path, Access access, const Origin& origin) {
+  auto found = facts.resolve(path);
+  if (!found || (pen_controls(*found) && !pen_can_write(found->path))) return std::nullopt;
+  const bool automatic = origin.kind == Origin::Kind::automatic;
+  const Mount* showing = bind_showing(found->path);
+  const bool visible =
+      showing != nullptr &&
+      (automatic || (showing->access == access && !secrets_.contains(found->path)));
+  if (!visible && automatic &&
+      (is_too_broad(found->path) || is_credential(path, user) ||
+       is_credential(found->path, user))) {
+    return std::nullopt;
+  }
+  show_links(*found, origin);
+  if (visible) return found;
+  if (found->file.type == FileType::directory && access == Access::read_only &&
+      showing == nullptr && has_secret_below(found->path)) {
+    show_entries(found->path, origin);
+  } else {
+    add({.kind = Kind::bind,
+         .target = found->path,
+         .source = found->path,
+         .access = access,
+         .identity = found->file.id,
+         .origin = origin});
+  }
+  return found;
+}
+
+void Policy::show_links(const Resolved& resolved, const Origin& origin) {
+  for (const Link& link : resolved.links) {
+    if (bind_showing(link.path) != nullptr) continue;
+    const auto taken = mount_at_.find(link.path);
+    if (taken == mount_at_.end()) {
+      add({.kind = Kind::symlink, .target = link.path, .content = link.target, .origin = origin});
+      continue;
+    }
+    // The pen has a directory of its own in the link's place, so the file is shown in there too.
+    const std::string behind = facts.locate(link.path);
+    if (mounts[taken->second].kind == Kind::state && resolved.path != behind &&
+        is_within(resolved.path, behind)) {
+      add({.kind = Kind::bind,
+           .target = path_join(link.path, path_below(resolved.path, behind)),
+           .source = resolved.path,
+           .identity = resolved.file.id,
+           .origin = origin});
+    }
+  }
+}
+
+void Policy::show_entries(const std::string& directory, const Origin& origin) {
+  if (directory != "/" && !mount_at_.contains(directory)) {
+    add({.kind = Kind::directory, .target = directory, .origin = origin});
+  }
+  for (const DirEntry& entry : facts.list(directory)) {
+    const std::string path = path_join(directory, entry.name);
+    const auto file = secrets_.contains(path) ? std::nullopt : facts.examine(path);
+    if (!file) continue;
+    const auto taken = mount_at_.find(path);
+    if (taken != mount_at_.end()) {
+      const bool open = mounts[taken->second].kind == Kind::directory || path == user.real_home;
+      if (open && file->type == FileType::directory) show_entries(path, origin);
+    } else if (file->type == FileType::symlink) {
+      add({.kind = Kind::symlink, .target = path, .content = file->link_target, .origin = origin});
+    } else if (file->type == FileType::directory && has_secret_below(path)) {
+      show_entries(path, origin);
+    } else if (file->type == FileType::directory || file->type == FileType::regular) {
+      // No identity: any file at this name would have been shown, and the host may replace it.
+      add({.kind = Kind::bind, .target = path, .source = path, .optional = true, .origin = origin});
+    }
+  }
+}
+
+void Policy::add(Mount mount) {
+  const auto [place, fresh] = mount_at_.try_emplace(mount.target, mounts.size());
+  if (fresh) {
+    mounts.push_back(std::move(mount));
+    return;
+  }
+  Mount& earlier = mounts[place->second];
+  if (mount.kind == Kind::pin && mounts_something(earlier.kind)) {
+    if (mount.access == Access::read_only) earlier.access = Access::read_only;
+  } else if (mount.kind != Kind::directory || !mounts_something(earlier.kind)) {
+    earlier = std::move(mount);
+  }
+}
+
+void Policy::add_file(std::string target, std::string content, const Origin& origin) {
+  add({.kind = Kind::file,
+       .target = std::move(target),
+       .content = std::move(content),
+       .origin = origin});
+}
+
+void Policy::hide(const std::string& path, const Origin& origin) {
+  // What leads to a mask's target is checked when the plan is made.
+  add({.kind = Kind::mask, .target = facts.locate(path), .optional = true, .origin = origin});
+}
+
+const Mount* Policy::mount_over(std::string_view path) const {
+  for (; path.size() > 1; path = path_parent(path)) {
+    const auto found = mount_at_.find(path);
+    if (found != mount_at_.end() && mounts_something(mounts[found->second].kind)) {
+      return &mounts[found->second];
+    }
+  }
+  return nullptr;
+}
+
+const Mount* Policy::bind_showing(std::string_view path) const {
+  const Mount* mount = mount_over(path);
+  const bool shows_host = mount != nullptr && mount->source == mount->target &&
+                          (mount->kind == Kind::bind || mount->kind == Kind::overlay);
+  return shows_host ? mount : nullptr;
+}
+
+void Policy::set_variable(const std::string& name, std::string value, const Origin& origin) {
+  environment[name] = {std::move(value), origin};
+}
+
+void Policy::forward_variable(const std::string& name, const Origin& origin) {
+  if (user.environment.contains(name)) environment[name] = {std::nullopt, origin};
+}
+
+std::optional<std::string> Policy::variable(const std::string& name) const {
+  const auto found = environment.find(name);
+  if (found == environment.end()) return std::nullopt;
+  return found->second.value.value_or(user.variable(name));
+}
+
+bool Policy::pen_can_write(std::string_view path) const {
+  return std::ranges::any_of(writable_roots_,
+                             [path](const std::string& root) { return is_within(path, root); });
+}
+
+bool Policy::pen_controls(const Resolved& resolved) const {
+  return pen_can_write(resolved.path) ||
+         std::ranges::any_of(resolved.links,
+                             [this](const Link& link) { return pen_can_write(link.path); });
+}
+
+bool Policy::is_too_broad(std::string_view path) const {
+  constexpr std::string_view kSharedInHome[] = {".local",    ".local/share", ".local/state",
+                                                ".config",   ".cache",       "Desktop",
+                                                "Documents", "Downloads"};
+  constexpr std::string_view kShared[] = {"/dev", "/dev/shm", "/etc",      "/home",    "/media",
+                                          "/mnt", "/root",    "/run",      "/srv",     "/run/user",
+                                          "/tmp", "/var",     "/var/home", "/var/lib", "/var/tmp"};
+  if (is_within(user.real_home, path) || is_within(path, "/proc") ||
+      (path != request.project && is_within(request.project, path)) ||
+      path_parent(path) == "/run/user" || std::ranges::find(kShared, path) != std::end(kShared)) {
+    return true;
+  }
+  const auto below = below_home(path, user);
+  if (below && std::ranges::find(kSharedInHome, *below) != std::end(kSharedInHome)) return true;
+  constexpr std::string_view kMovable[] = {"XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME",
+                                           "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
+  return std::ranges::any_of(kMovable, [&](std::string_view name) {
+    const std::string directory = user.variable(name);
+    return !directory.empty() && is_within(facts.locate(directory), path);
+  });
+}
+
+std::optional<std::string> Policy::find_helper(std::string_view name) const {
+  // The system's come first: a directory on PATH may belong to another pen's project.
+  Strings directories{"/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin",
+                      "/run/current-system/sw/bin"};
+  for (std::string& entry : split(user.variable("PATH"), ':')) {
+    directories.push_back(std::move(entry));
+  }
+  for (const std::string& directory : directories) {
+    // The name is kept, since some programs act on it: pasta is a link to passt.
+    std::string path = path_join(directory, name);
+    const auto found = facts.resolve(path);
+    if (found && found->file.type == FileType::regular && (found->file.mode & 0111U) != 0 &&
+        !pen_controls(*found)) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace agentpen
