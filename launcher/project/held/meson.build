@@ -1,0 +1,1 @@
+launcher_sources += files('owner.cc', 'record.cc', 'store.cc', 'tree.cc')

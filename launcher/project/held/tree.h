@@ -1,0 +1,42 @@
+// Listing, copying and comparing what a pen made. Nothing here recurses, follows a symlink, opens a
+// FIFO or reads the holes of a sparse file.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launcher/base/dir.h"
+
+namespace agentpen::held {
+
+struct Node {
+  std::string path;
+  struct stat status;
+};
+
+// `name` and everything below it, each directory before its entries. Empty if `name` is absent.
+std::vector<Node> list_tree(const Dir& root, std::string_view name);
+
+// The permission bits that a copy gets: never setuid, and setgid only on a directory.
+mode_t safe_mode(mode_t mode);
+void set_mode(const Dir& root, std::string_view name, mode_t mode);
+
+// Copies a regular file, symlink or FIFO to a name that must be free. A device or socket is left
+// out.
+void copy_leaf(const Dir& from, std::string_view name, const Dir& to, std::string_view new_name);
+void copy_tree(const Dir& from, std::string_view name, const Dir& to, std::string_view new_name);
+
+// Whether both names exist with one type and, for files and symlinks, the same bytes.
+bool same_content(const Dir& left, std::string_view left_name, const Dir& right,
+                  std::string_view right_name);
+
+// Waits until everything written to the directory's file system is on the disk.
+void sync_file_system(const Dir& directory);
+
+// An exclusive lock that lasts as long as the descriptor. Invalid if someone else has it.
+Fd try_lock(const Dir& directory);
+
+}  // namespace agentpen::held

@@ -1,0 +1,15 @@
+// --overlay: the pen writes to a layer above the project, which is held until the user settles it.
+#pragma once
+
+#include <memory>
+
+#include "launcher/policy/policy.h"
+#include "launcher/supervisor/duty.h"
+
+namespace agentpen::overlay {
+
+// Puts the overlay in the place of the project's bind. Without --overlay it gives null, and warns
+// if changes are held. The Duty reads the finished policy, which must outlive it.
+std::unique_ptr<Duty> add_overlay(Policy& policy);
+
+}  // namespace agentpen::overlay
