@@ -156,7 +156,6 @@ class Mounter {
   }
 
   void cover(const Mount& mount) {
-    // A mask with named grants below it gets its directory as their mount points are made.
     const Fd point = find_node(root_, mount.target, mount.optional);
     if (!point) return;
     if (mount.kind == Kind::pin) {
@@ -206,7 +205,11 @@ class Mounter {
                              {{"lowerdir", named(lower.get())},
                               {"upperdir", named(upper.fd())},
                               {"workdir", named(work.fd())},
-                              {"userxattr", ""}},
+                              {"userxattr", ""},
+                              // These tie the upper layer to a lower one that never changes.
+                              {"index", "off"},
+                              {"metacopy", "off"},
+                              {"xino", "off"}},
                              attributes_of(mount), mount.target);
     } catch (const Error& error) {
       throw Error(error.what(),

@@ -157,6 +157,18 @@ void Policy::add(Mount mount) {
   }
 }
 
+void Policy::remove(std::string_view target) {
+  const auto found = mount_at_.find(target);
+  if (found == mount_at_.end()) return;
+  const std::size_t index = found->second;
+  mount_at_.erase(found);
+  if (index + 1 != mounts.size()) {
+    mounts[index] = std::move(mounts.back());
+    mount_at_[mounts[index].target] = index;
+  }
+  mounts.pop_back();
+}
+
 void Policy::add_file(std::string target, std::string content, const Origin& origin) {
   add({.kind = Kind::file,
        .target = std::move(target),

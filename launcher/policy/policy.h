@@ -39,6 +39,8 @@ class Policy {
   // Adds a step. Order does not matter, except that of two with one target the later is used. A pin
   // on a mount can only make it read-only.
   void add(Mount mount);
+  // Takes back the step at `target`, if there is one.
+  void remove(std::string_view target);
   // Generates a file. In a tmpfs the pen can replace it like any other; over a bind it is mounted
   // on the file that is there.
   void add_file(std::string target, std::string content, const Origin& origin);
