@@ -1,0 +1,16 @@
+// The project guard: nothing that a pen leaves in the project runs on the host by itself, and the
+// project's secrets read as empty. docs/guard.md describes the behaviour.
+#pragma once
+
+#include <memory>
+
+#include "launcher/policy/policy.h"
+#include "launcher/supervisor/duty.h"
+
+namespace agentpen::guard {
+
+// Also shows a git directory that lies outside the project, with or without --no-guard. The policy
+// must outlive the Duty, which is null if there is nothing to watch or put back.
+std::unique_ptr<Duty> add_guard(Policy& policy);
+
+}  // namespace agentpen::guard
