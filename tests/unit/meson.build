@@ -13,6 +13,7 @@ foreach area : ['agent', 'cli', 'core', 'guard', 'network', 'overlay', 'proxy', 
       unit_sources,
       link_with: unit_fixture,
       dependencies: [launcher, gtest, unit_dependencies],
+      override_options: test_options,
     )
   endif
 endforeach

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -77,7 +78,7 @@ testing::AssertionResult lacks(std::string_view text, std::string_view part);
 class Process {
  public:
   Process(const Strings& argv, const How& how);
-  Process(Process&&) noexcept = default;
+  Process(Process&&) noexcept;
   ~Process();
 
   pid_t pid() const { return child_.pid(); }
@@ -92,9 +93,12 @@ class Process {
   Result wait();
 
  private:
+  class Streams;
+  [[noreturn]] void give_up(std::string_view why) const;
+
   std::string name_;
   int timeout_seconds_;
-  Fd input_, out_, err_;
+  std::unique_ptr<Streams> streams_;
   Child child_;
 };
 
