@@ -17,9 +17,7 @@ inline constexpr int kGatePrefix = 16;
 // The link to pasta. The addresses are ones that no real network routes.
 inline constexpr const char* kInterface = "tap0";
 inline constexpr const char* kAddress4 = "198.19.255.2";
-inline constexpr const char* kRouter4 = "198.19.255.1";
 inline constexpr const char* kAddress6 = "fd61:6765:6e74::2";
-inline constexpr const char* kRouter6 = "fe80::1";
 
 struct Prefix {
   int family;                              // AF_INET or AF_INET6
@@ -27,6 +25,8 @@ struct Prefix {
   unsigned length = 0;
   // "ADDRESS" or "ADDRESS/LENGTH". Throws for anything else.
   static Prefix parse(const std::string& text);
+  std::array<std::uint8_t, 16> first() const;
+  std::array<std::uint8_t, 16> last() const;
   bool contains(const Prefix& other) const;
   bool operator==(const Prefix&) const = default;
 };
@@ -65,5 +65,7 @@ Sockets identify(std::vector<Fd> descriptors);
 
 // Listens in the calling process's namespace. On failure the result is invalid and errno is set.
 Fd listen_on_loopback(LoopbackPort where);
+// Whether that failure only means that the loopback has no IPv6.
+bool lacks_ipv6(LoopbackPort where, int code);
 
 }  // namespace agentpen::netns
