@@ -1,0 +1,251 @@
+#include "launcher/cli/cli.h"
+
+#include <algorithm>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/cli/agent_names.h"
+#include "launcher/cli/apply.h"
+#include "launcher/cli/arguments.h"
+#include "launcher/cli/profiles.h"
+#include "launcher/cli/project.h"
+#include "launcher/cli/version.h"
+
+namespace agentpen::cli {
+namespace {
+
+constexpr std::pair<Option, Action> kActions[] = {
+    {Option::dry_run, Action::dry_run},
+    {Option::check, Action::check},
+    {Option::list, Action::list},
+    {Option::grant, Action::grant},
+    {Option::diff, Action::diff},
+    {Option::apply, Action::apply},
+    {Option::discard, Action::discard},
+    {Option::install_shims, Action::install_shims},
+    {Option::remove_shims, Action::remove_shims},
+};
+
+struct ChosenAction {
+  Action action = Action::run;
+  std::string flag{};
+};
+
+ChosenAction choose_action(const Settings& typed) {
+  ChosenAction chosen;
+  for (const auto& [option, action] : kActions) {
+    const Setting* setting = last_of(typed, option);
+    if (setting == nullptr || !setting->on) continue;
+    if (chosen.action != Action::run) {
+      throw Error(strf("{} and {} cannot be combined", chosen.flag, setting->origin.text),
+                  "Run agentpen once for each.");
+    }
+    chosen = {action, setting->origin.text};
+  }
+  return chosen;
+}
+
+// The last setting of an option in the first of `layers` that has one.
+const Setting* first_choice(Option option, const std::vector<const Settings*>& layers) {
+  for (const Settings* settings : layers) {
+    if (const Setting* found = last_of(*settings, option)) return found;
+  }
+  return nullptr;
+}
+
+class RequestBuilder {
+ public:
+  RequestBuilder(CommandLine line, const User& user, const Facts& facts)
+      : line_(std::move(line)), user_(user), facts_(facts) {}
+
+  Parsed build() {
+    if (const Setting* kind = last_of(line_.settings, Option::complete)) {
+      request_.action = Action::help;
+      return {request_, {}, completions(*kind)};
+    }
+    chosen_ = choose_action(line_.settings);
+    read_config();
+    choose_project();
+    apply_layers();
+    if (chosen_.action != Action::run) request_.action = chosen_.action;
+    expand_own_presets();
+    take_words();
+    return {std::move(request_), std::move(config_.warnings), std::nullopt};
+  }
+
+ private:
+  void read_config() {
+    request_.config_file = path_join(user_.config_directory(), "config.toml");
+    const Setting* choice = nullptr;
+    for (const Setting& setting : line_.settings) {
+      if (setting.option == Option::config || setting.option == Option::no_config)
+        choice = &setting;
+    }
+    if (choice == nullptr) {
+      default_config_ = true;
+      // The config can move the project, so ask first where the project would be without it.
+      refuse_own_policy(find_project(last_of(line_.settings, Option::project), {}, user_, facts_));
+    } else if (choice->option == Option::config) {
+      request_.config_file = absolute_path(choice->value, choice->origin, user_);
+    } else {
+      return;
+    }
+    config_ = load_config(request_.config_file, !default_config_, user_, facts_);
+  }
+
+  void refuse_own_policy(const std::string& project) const {
+    const bool concerns_project = chosen_.action != Action::list &&
+                                  chosen_.action != Action::install_shims &&
+                                  chosen_.action != Action::remove_shims;
+    if (default_config_ && concerns_project) {
+      refuse_config_in(project, request_.config_file, user_, facts_);
+    }
+  }
+
+  // A project's table can pick the profile, so only a profile picked elsewhere can pick the
+  // project.
+  void choose_project() {
+    const Settings* typed = &line_.settings;
+    const Settings* top = &config_.top.settings;
+    const Profile profile = find_profile(first_choice(Option::profile, {typed, top}), config_);
+    const Setting* choice = first_choice(Option::project, {typed, &profile.layer.settings, top});
+    request_.project = find_project(choice, config_.context_roots, user_, facts_);
+    if (!config_.context_roots.empty() || choice != nullptr) refuse_own_policy(request_.project);
+    const bool inside = is_within(user_.current_directory, request_.project);
+    request_.working_directory = inside ? user_.current_directory : request_.project;
+  }
+
+  void apply_layer(const Layer& layer) {
+    for (const Setting& setting : layer.settings) apply_setting(setting, user_, request_);
+    if (!layer.command.empty()) request_.command = layer.command;
+  }
+
+  void apply_layers() {
+    std::vector<const Layer*> layers = project_layers(request_.project, config_, facts_);
+    layers.insert(layers.begin(), &config_.top);
+    std::vector<const Settings*> by_rank{&line_.settings};
+    for (const Layer* layer : layers) {
+      apply_layer(*layer);
+      by_rank.insert(by_rank.begin() + 1, &layer->settings);
+    }
+    const Profile profile = find_profile(first_choice(Option::profile, by_rank), config_);
+    request_.profile = profile.name;
+    if (profile.paranoid) apply_paranoid(facts_, request_);
+    apply_layer(profile.layer);
+    for (const Setting& setting : line_.settings) apply_setting(setting, user_, request_);
+  }
+
+  Strings expanded(const Strings& rules, const Origin& origin) const {
+    GivenStrings given;
+    for (const std::string& rule : rules) given.push_back({rule, origin});
+    Strings result;
+    for (auto& rule : expand_presets(given, config_)) result.push_back(std::move(rule.value));
+    return result;
+  }
+
+  void expand_own_presets() {
+    request_.agent_settings = config_.agent_settings;
+    for (GivenStrings* rules : {&request_.allow, &request_.allow_private, &request_.deny}) {
+      *rules = expand_presets(*rules, config_);
+    }
+    for (AgentSetting& setting : request_.agent_settings) {
+      if (setting.key.starts_with("allow") || setting.key == "deny") {
+        setting.values = expanded(setting.values, setting.origin);
+      }
+    }
+  }
+
+  // Gives the words after the options their meaning.
+  void take_words() {
+    const Action action = request_.action;
+    if (last_of(line_.settings, Option::json) != nullptr && action != Action::check &&
+        action != Action::dry_run && action != Action::list) {
+      throw Error("--json is for --check, --dry-run and --list",
+                  "If it is the command's option, put it after the command's name.");
+    }
+    if (action == Action::run || action == Action::dry_run || action == Action::check) {
+      if (!line_.rest.empty()) request_.command = line_.rest;
+      if (request_.command.empty() && action != Action::check) {
+        throw Error("no command was given", "Try agentpen codex, or see agentpen --help.");
+      }
+      return;
+    }
+    request_.command.clear();
+    take_operands();
+  }
+
+  void take_operands() {
+    const Action action = request_.action;
+    Strings rules;
+    for (const Setting& setting : line_.settings) {
+      if (setting.option == Option::grant) rules.push_back(setting.value);
+    }
+    for (const std::string& word : line_.rest) {
+      // In `--discard file -C other`, taking -C for a path would act on the wrong project.
+      if (word.starts_with('-') && !line_.ended_by_dashes) {
+        throw Error(strf("{} follows an operand", escape(word.substr(0, word.find('=')))),
+                    "Put options first, and -- before a path that starts with a dash.");
+      }
+      if (action == Action::grant) {
+        rules.push_back(word);
+      } else if (action == Action::diff || action == Action::apply || action == Action::discard) {
+        request_.operands.push_back(held_path(word, request_, user_, facts_));
+      } else {
+        throw Error(strf("{} takes no command or path", chosen_.flag),
+                    strf("Remove {}.", shell_quote(word)));
+      }
+    }
+    if (action == Action::grant) request_.operands = expanded(rules, {"--grant"});
+  }
+
+  std::string completions(const Setting& kind) {
+    try {
+      read_config();
+    } catch (const Error&) {
+      config_ = {};  // The built-in names still help, and the next run reports the mistake.
+    }
+    Strings names;
+    if (kind.value == "profile") {
+      names = profile_names(config_);
+    } else if (kind.value == "agent") {
+      for (const auto& name : agent::builtin_names()) names.emplace_back(name);
+      for (const AgentSetting& setting : config_.agent_settings) names.push_back(setting.agent);
+    } else if (kind.value == "rule") {
+      for (const auto& [name, rules] : config_.presets) names.push_back('@' + name);
+    } else {
+      reject(kind.origin, "unknown kind of name", "Write profile, agent or rule.");
+    }
+    std::ranges::sort(names);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    std::string text;
+    for (const std::string& name : names) text += escape(name) + '\n';
+    return text;
+  }
+
+  const CommandLine line_;
+  const User& user_;
+  const Facts& facts_;
+  ChosenAction chosen_;
+  bool default_config_ = false;
+  Config config_;
+  Request request_;
+};
+
+}  // namespace
+
+Parsed parse(const Strings& arguments, const User& user, const Facts& facts) {
+  CommandLine line = read_arguments(arguments);
+  if (last_of(line.settings, Option::help) != nullptr) {
+    return {{.action = Action::help}, {}, help_text()};
+  }
+  if (last_of(line.settings, Option::version) != nullptr) {
+    return {{.action = Action::version}, {}, version_text()};
+  }
+  return RequestBuilder(std::move(line), user, facts).build();
+}
+
+std::string help_text() { return std::string(kHelp); }
+
+std::string version_text() { return "agentpen " AGENTPEN_VERSION "\n"; }
+
+}  // namespace agentpen::cli

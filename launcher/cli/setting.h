@@ -1,0 +1,30 @@
+// An option with its value, whether it came from the command line, the config or a profile.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "launcher/policy/request.h"
+#include "man/options.h"
+
+namespace agentpen::cli {
+
+struct Setting {
+  Option option;
+  std::string value;  // empty for a flag
+  bool on = true;     // a flag's value
+  Origin origin{};
+};
+using Settings = std::vector<Setting>;
+
+const Setting* last_of(const Settings& settings, Option option);
+
+// Throws "ORIGIN: CAUSE".
+[[noreturn]] void reject(const Origin& origin, std::string_view cause, std::string remedy);
+
+// The name that `word` is most likely a slip for, if any is close. Case, "-" and "_" do not count.
+std::optional<std::string> near_miss(std::string_view word, const Strings& names);
+
+}  // namespace agentpen::cli

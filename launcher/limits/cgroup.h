@@ -1,0 +1,20 @@
+// The duty of putting a pen into a limited cgroup, and removing that afterwards.
+#pragma once
+
+#include <memory>
+
+#include "launcher/limits/delegation.h"
+#include "launcher/supervisor/duty.h"
+
+namespace agentpen::limits {
+
+struct CgroupLimits {
+  std::optional<Limit> memory_bytes{};
+  std::optional<Limit> millicpus{};
+  std::optional<Limit> tasks{};  // with the pen's init
+};
+
+std::unique_ptr<Duty> make_cgroup_duty(Delegation delegation, CgroupLimits limits,
+                                       const std::string& run_id);
+
+}  // namespace agentpen::limits
