@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstring>
 #include <memory>
+#include <set>
+#include <span>
 #include <sstream>
 #include <stdexcept>
 
@@ -18,86 +20,96 @@ namespace {
 
 using Code = std::vector<sock_filter>;
 
-constexpr std::uint32_t kUnknownCall = SCMP_ACT_ERRNO(ENOSYS);
-
 void require(int result, const std::string& what) {
   if (result != 0) throw std::runtime_error(what + ": " + std::strerror(-result));
 }
 
-// One libseccomp filter for one architecture.
-class Stage {
- public:
-  Stage(std::uint32_t architecture, std::uint32_t default_action)
-      : architecture_(architecture), context_(seccomp_init(default_action), seccomp_release) {
-    require(context_ ? 0 : -ENOMEM, "seccomp_init");
-    if (architecture != seccomp_arch_native()) {
-      require(seccomp_arch_add(context_.get(), architecture), "seccomp_arch_add");
-      require(seccomp_arch_remove(context_.get(), SCMP_ARCH_NATIVE), "seccomp_arch_remove");
-    }
-    // A program of a foreign ABI could not even exit if its calls merely failed.
-    require(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
-            "set the action for foreign ABIs");
-    require(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2), "ask for a binary tree");
-  }
-
-  void add(const std::string& call, std::uint32_t action,
-           const std::vector<scmp_arg_cmp>& conditions = {}) {
-    const int number = seccomp_syscall_resolve_name(call.c_str());
-    require(number == __NR_SCMP_ERROR ? -ENOSYS : 0, "libseccomp does not know " + call);
-    if (seccomp_syscall_resolve_name_arch(architecture_, call.c_str()) < 0) return;
-    require(seccomp_rule_add_array(context_.get(), action, number, conditions.size(),
-                                   conditions.data()),
-            "add a rule for " + call);
-  }
-
-  Code code() const {
-    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::tmpfile(), std::fclose);
-    require(file ? seccomp_export_bpf(context_.get(), fileno(file.get())) : -errno, "export");
-    require(std::fseek(file.get(), 0, SEEK_SET) == 0 ? 0 : -errno, "seek");
-    Code result(BPF_MAXINSNS);
-    result.resize(std::fread(result.data(), sizeof(sock_filter), result.size(), file.get()));
-    return result;
-  }
-
- private:
-  std::uint32_t architecture_;
-  std::unique_ptr<void, void (*)(void*)> context_;
-};
-
-// Where `first` would give `verdict`, `second` decides instead.
-Code chain(Code first, std::uint32_t verdict, const Code& second) {
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    if (first[i].code != (BPF_RET | BPF_K) || first[i].k != verdict) continue;
-    first[i] = BPF_STMT(BPF_JMP | BPF_JA, static_cast<std::uint32_t>(first.size() - i - 1));
-  }
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
+// Negative where the architecture has no such call.
+int number_of(const std::string& call, std::uint32_t architecture) {
+  const int number = seccomp_syscall_resolve_name_arch(architecture, call.c_str());
+  require(number == __NR_SCMP_ERROR ? -ENOSYS : 0, "libseccomp does not know " + call);
+  return number;
 }
 
-// libseccomp takes a number that it cannot name only for the architecture that it runs on.
-Code numbered_calls(const Table& table, std::uint32_t architecture) {
-  Code code = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
-  for (const NumberedCall& call : table.allowed_numbers) {
-    if (call.x86_64_only && architecture != SCMP_ARCH_X86_64) continue;
-    code.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call.number, 0, 1));
-    code.push_back(BPF_STMT(BPF_RET | BPF_K, SCMP_ACT_ALLOW));
-  }
-  code.push_back(BPF_STMT(BPF_RET | BPF_K, kUnknownCall));
+Code export_code(scmp_filter_ctx filter) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::tmpfile(), std::fclose);
+  require(file ? seccomp_export_bpf(filter, fileno(file.get())) : -errno, "export the filter");
+  require(std::fseek(file.get(), 0, SEEK_SET) == 0 ? 0 : -errno, "read the filter");
+  Code code(BPF_MAXINSNS);
+  code.resize(std::fread(code.data(), sizeof(sock_filter), code.size(), file.get()));
   return code;
 }
 
-// Within one libseccomp filter, allowing a call silently drops its conditional refusals. So the two
-// are compiled apart, and then joined because each load has a cost of its own.
-Code compile(const Table& table, std::uint32_t architecture) {
-  Stage refusals(architecture, SCMP_ACT_ALLOW);
-  for (const Refusal& refusal : table.refusals) {
-    refusals.add(refusal.call, SCMP_ACT_ERRNO(refusal.error), refusal.conditions);
+// Checks the ABI, applies the refusals, and allows the rest.
+Code compile_refusals(const Table& table, std::uint32_t architecture) {
+  const std::unique_ptr<void, void (*)(void*)> owner(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
+  scmp_filter_ctx filter = owner.get();
+  require(filter != nullptr ? 0 : -ENOMEM, "start a filter");
+  if (architecture != seccomp_arch_native()) {
+    require(seccomp_arch_add(filter, architecture), "add an architecture");
+    require(seccomp_arch_remove(filter, SCMP_ARCH_NATIVE), "remove an architecture");
   }
-  Stage allowlist(architecture, kUnknownCall);
+  // A program of a foreign ABI could not even exit if its calls merely failed.
+  require(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_KILL_PROCESS),
+          "set the action for foreign ABIs");
+  require(seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, 2), "ask for a binary tree");
+  for (const auto& [call, error, conditions] : table.refusals) {
+    if (number_of(call, architecture) < 0) continue;
+    require(seccomp_rule_add_array(filter, SCMP_ACT_ERRNO(error),
+                                   number_of(call, seccomp_arch_native()), conditions.size(),
+                                   conditions.data()),
+            "add a rule for " + call);
+  }
+  return export_code(filter);
+}
+
+// A binary search of the accumulator among `edges`, the numbers at which the verdict flips.
+Code search(std::span<const unsigned> edges, bool allowed_at_first) {
+  if (edges.empty()) {
+    return {BPF_STMT(BPF_RET | BPF_K, allowed_at_first ? SCMP_ACT_ALLOW : SCMP_ACT_ERRNO(ENOSYS))};
+  }
+  const std::size_t middle = edges.size() / 2;
+  Code code = search(edges.first(middle), allowed_at_first);
+  require(code.size() <= UINT8_MAX ? 0 : -ERANGE, "jump over half of the allowlist");
+  const auto skip = static_cast<std::uint8_t>(code.size());
+  code.insert(code.begin(), BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, edges[middle], skip, 0));
+  const Code upper = search(edges.subspan(middle + 1), allowed_at_first == (middle % 2 == 1));
+  code.insert(code.end(), upper.begin(), upper.end());
+  return code;
+}
+
+// Not left to libseccomp, which drops the conditional refusals of a call that is also allowed,
+// takes unnamed numbers for its own architecture only, and tests each number of a run apart. A
+// load takes time in proportion to the program's length.
+Code compile_allowlist(const Table& table, std::uint32_t architecture) {
+  std::set<unsigned> allowed;
   std::istringstream names(table.allowed);
-  for (std::string name; names >> name;) allowlist.add(name, SCMP_ACT_ALLOW);
-  return chain(refusals.code(), SCMP_ACT_ALLOW,
-               chain(allowlist.code(), kUnknownCall, numbered_calls(table, architecture)));
+  for (std::string name; names >> name;) {
+    if (const int number = number_of(name, architecture); number >= 0) allowed.insert(number);
+  }
+  for (const NumberedCall& call : table.allowed_numbers) {
+    if (!call.x86_64_only || architecture == SCMP_ARCH_X86_64) allowed.insert(call.number);
+  }
+  std::vector<unsigned> edges;
+  for (const unsigned number : allowed) {
+    if (!allowed.contains(number - 1)) edges.push_back(number);
+    if (!allowed.contains(number + 1)) edges.push_back(number + 1);
+  }
+  Code code = search(edges, false);
+  code.insert(code.begin(), BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)));
+  return code;
+}
+
+// Where the refusals would allow a call, the allowlist decides.
+Code compile(const Table& table, std::uint32_t architecture) {
+  Code code = compile_refusals(table, architecture);
+  for (std::size_t i = 0; i < code.size(); ++i) {
+    if (code[i].code != (BPF_RET | BPF_K) || code[i].k != SCMP_ACT_ALLOW) continue;
+    code[i] = BPF_STMT(BPF_JMP | BPF_JA, static_cast<std::uint32_t>(code.size() - i - 1));
+  }
+  const Code allowlist = compile_allowlist(table, architecture);
+  code.insert(code.end(), allowlist.begin(), allowlist.end());
+  return code;
 }
 
 // Prints a statement that returns the program for `architecture`, a variable of the printed code.
