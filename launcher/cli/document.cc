@@ -7,6 +7,10 @@
 #define TOML_EXCEPTIONS 0
 #define TOML_ENABLE_FORMATTERS 0
 #define TOML_MAX_NESTED_VALUES 16
+// Input such as "[=" trips an assertion just before toml++ reports the error properly, and under
+// NDEBUG its assertions become assumptions.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -49,38 +53,48 @@ Node to_node(const toml::node& from) {
   return node;
 }
 
-std::size_t start_of_line(std::string_view text, std::uint32_t line) {
-  std::size_t start = 0;
-  for (; line > 1 && start < text.size(); --line) {
-    start = std::min(text.find('\n', start), text.size() - 1) + 1;
-  }
-  return start;
-}
-
-std::string syntax_remedy(std::string_view line, std::string_view cause) {
-  const auto has = [](std::string_view text, std::string_view part) {
-    return text.find(part) != std::string_view::npos;
+std::string syntax_remedy(std::string_view cause) {
+  const auto has = [cause](std::string_view part) {
+    return cause.find(part) != std::string_view::npos;
   };
-  if (has(cause, "utf-8")) return "Save the file as UTF-8.";
-  if (has(cause, "redefine")) return "Give each key and table once, and join lists into one.";
-  if (has(cause, "after '\\r'") || has(cause, "after \\r")) return "End lines with LF or CRLF.";
-  if (has(line, "“") || has(line, "”") || has(line, "‘") || has(line, "’")) {
-    return "Replace the curly quotes with straight ones.";
-  }
-  if (has(cause, "escape")) return "Put text with a backslash in single quotes.";
+  if (has("utf-8")) return "Save the file as UTF-8.";
+  if (has("redefine")) return "Give each key and table once, and join lists into one.";
+  if (has("after '\\r'") || has("after \\r")) return "End lines with LF or CRLF.";
+  if (has("escape")) return "Put text with a backslash in single quotes.";
   return R"(Lines look like allow = ["example.com"], overlay = true or [profile.NAME].)";
 }
 
-// toml++ recurses once for each part of a dotted key, without a bound.
-void check_dots(std::string_view text, const std::string& name) {
-  constexpr std::size_t kMostDots = 2000;
-  std::size_t line = 1;
+// The length of the comment or string that `text` starts with, or else 1.
+std::size_t token_length(std::string_view text) {
+  const char first = text.front();
+  if (first == '#') return std::min(text.find('\n'), text.size());
+  if (first != '"' && first != '\'') return 1;
+  const std::string quotes(text.starts_with(std::string(3, first)) ? 3 : 1, first);
+  for (std::size_t at = quotes.size(); at < text.size(); ++at) {
+    if (text.substr(at).starts_with(quotes)) {
+      return std::min(text.find_first_not_of(first, at), text.size());
+    }
+    if (text[at] == '\n' && quotes.size() == 1) return at;
+    if (text[at] == '\\' && first == '"') ++at;
+  }
+  return text.size();
+}
+
+// Refuses what toml++ 3.3 does not survive: it recurses without a bound on a dotted key, and
+// reaches undefined behaviour on most non-ASCII characters outside strings and comments.
+void screen(std::string_view text, const std::string& name) {
+  constexpr std::size_t kMostDots = 32;
   std::size_t dots = 0;
-  for (const char c : text) {
-    if (c == '\n') ++line;
-    if (c == '\n' || c == ',') dots = 0;
-    if (c == '.' && ++dots > kMostDots) {
-      throw Error(strf("{}:{}: this line is nested too deeply", name, line), "Shorten it.");
+  for (std::size_t at = 0; at < text.size(); at += token_length(text.substr(at))) {
+    const auto refuse = [&](std::string_view cause, const std::string& remedy) {
+      const auto line = std::ranges::count(text.substr(0, at), '\n') + 1;
+      throw Error(strf("{}:{}: invalid TOML: {}", name, line, cause), remedy);
+    };
+    if (text[at] == '\n' || text[at] == ',') dots = 0;
+    if (text[at] == '.' && ++dots > kMostDots) refuse("a key has too many parts", "Shorten it.");
+    if (static_cast<unsigned char>(text[at]) > 0x7f) {
+      refuse("a non-ASCII character is outside quotes",
+             "Replace curly quotes and no-break spaces with plain ones, and quote other text.");
     }
   }
 }
@@ -90,17 +104,15 @@ Node parse_from(std::string_view text, const std::string& name) {
   if (result) return to_node(result.table());
   const std::uint32_t number = result.error().source().begin.line;
   const std::string_view cause = result.error().description();
-  const std::size_t start = start_of_line(text, number);
-  const std::string_view line = trim(text.substr(start, text.find('\n', start) - start));
-  throw Error(strf("{}:{}: invalid TOML: {}", name, number, escape(cause)),
-              syntax_remedy(line, cause));
+  throw Error(strf("{}:{}: invalid TOML: {}", name, number, escape(cause)), syntax_remedy(cause));
 }
 
 // Where the first table starts, if `profile` or `agent` has a value before it.
 std::optional<std::size_t> end_of_choices(std::string_view text) {
   bool chosen = false;
-  for (std::size_t start = 0; start < text.size(); start += start_of_line(text.substr(start), 2)) {
-    const std::string_view line = trim(text.substr(start, text.find('\n', start) - start));
+  for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    const std::string_view line = trim(text.substr(start, end - start));
     const std::string_view key = trim(line.substr(0, line.find('=')));
     chosen = chosen || key == "profile" || key == "agent";
     if (line.starts_with('[')) return chosen ? std::optional(start) : std::nullopt;
@@ -116,7 +128,7 @@ Node read_document(std::string_view text, const std::string& name) {
     throw Error(strf("{}:1: the file is UTF-16 or binary", name), "Save it as UTF-8.");
   }
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  check_dots(text, name);
+  screen(text, name);
   // TOML forbids `profile = "x"` beside [profile.x], yet that is how people choose a default. So
   // the top level and the tables are read apart.
   const auto middle = end_of_choices(text);

@@ -1,0 +1,1 @@
+unit_sources += files('limits_test.cc', 'parse_test.cc')
