@@ -41,4 +41,9 @@ std::string describe(const std::exception& error) {
   return strf("{}\n{}", error.what(), ours->remedy());
 }
 
+int exit_status_of(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  return ours != nullptr ? ours->exit_status() : kExitFailure;
+}
+
 }  // namespace agentpen

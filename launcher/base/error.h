@@ -48,5 +48,6 @@ void say(std::string_view message);
 
 // An exception's cause, and on a second line its remedy if it has one.
 std::string describe(const std::exception& error);
+int exit_status_of(const std::exception& error);
 
 }  // namespace agentpen

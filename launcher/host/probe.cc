@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <climits>
 
 #include "launcher/base/error.h"
@@ -16,15 +17,25 @@
 namespace agentpen {
 namespace {
 
+// Running short of something must not pass for a file's absence, which could leave a secret
+// unmasked.
+void rule_out_shortage(const std::string& path) {
+  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE) throw_errno("examine", path);
+}
+
 std::string link_target(const std::string& path) {
   std::array<char, PATH_MAX> target;
   const ssize_t length = readlink(path.c_str(), target.data(), target.size());
+  if (length < 0) rule_out_shortage(path);
   return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(length, 0))};
 }
 
 std::optional<FileFacts> examine_now(const std::string& path) {
   struct stat status{};
-  if (lstat(path.c_str(), &status) != 0) return std::nullopt;
+  if (lstat(path.c_str(), &status) != 0) {
+    rule_out_shortage(path);
+    return std::nullopt;
+  }
   return FileFacts{.type = file_type(status.st_mode),
                    .id = {status.st_dev, status.st_ino},
                    .mode = status.st_mode & 07777U,
@@ -79,7 +90,13 @@ User probe_user() {
   return user;
 }
 
+void HostFacts::stop_remembering() {
+  remembering_ = false;
+  examined_.clear();
+}
+
 std::optional<FileFacts> HostFacts::examine(const std::string& path) const {
+  if (!remembering_) return examine_now(path);
   const auto [entry, fresh] = examined_.try_emplace(path);
   if (fresh) entry->second = examine_now(path);
   return entry->second;
@@ -88,13 +105,17 @@ std::optional<FileFacts> HostFacts::examine(const std::string& path) const {
 std::optional<std::string> HostFacts::read(const std::string& path, std::size_t limit) const {
   const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  if (!file || fstat(file.get(), &status) != 0) rule_out_shortage(path);
+  if (!S_ISREG(status.st_mode)) return std::nullopt;
   std::string bytes;
   std::array<char, 16384> block;
   while (bytes.size() < limit) {
     const ssize_t got =
         ::read(file.get(), block.data(), std::min(block.size(), limit - bytes.size()));
-    if (got < 0) return std::nullopt;
+    if (got < 0) {
+      rule_out_shortage(path);
+      return std::nullopt;
+    }
     if (got == 0) break;
     bytes.append(block.data(), static_cast<std::size_t>(got));
   }
@@ -103,7 +124,10 @@ std::optional<std::string> HostFacts::read(const std::string& path, std::size_t 
 
 std::vector<DirEntry> HostFacts::list(const std::string& path) const {
   Fd directory(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!directory || faccessat(directory.get(), ".", X_OK, 0) != 0) return {};
+  if (!directory || faccessat(directory.get(), ".", X_OK, 0) != 0) {
+    rule_out_shortage(path);
+    return {};
+  }
   std::vector<DirEntry> entries = Dir(std::move(directory), path).list();
   std::ranges::sort(entries, {}, &DirEntry::name);
   return entries;

@@ -9,14 +9,16 @@ namespace agentpen {
 
 User probe_user();
 
-// Each path is examined once, so that a plan is made from one view of it.
+// Until `stop_remembering`, each path is examined once: a plan is made from one view of it.
 class HostFacts : public Facts {
  public:
   std::optional<FileFacts> examine(const std::string& path) const override;
   std::optional<std::string> read(const std::string& path, std::size_t limit) const override;
   std::vector<DirEntry> list(const std::string& path) const override;
+  void stop_remembering();
 
  private:
+  bool remembering_ = true;
   mutable std::unordered_map<std::string, std::optional<FileFacts>> examined_;
 };
 

@@ -1,1 +1,11 @@
-launcher_sources += files('channel.cc', 'mount_api.cc', 'mounts.cc', 'remount.cc')
+launcher_sources += files(
+  'channel.cc',
+  'diagnose.cc',
+  'init.cc',
+  'job.cc',
+  'landlock.cc',
+  'mount_api.cc',
+  'mounts.cc',
+  'namespaces.cc',
+  'remount.cc',
+)

@@ -19,6 +19,7 @@ using Ground = Step::Ground;
 // On the root's own tmpfs, which ends up read-only: the sources of masks and generated files.
 constexpr std::string_view kOwnDirectory = ".agentpen";
 constexpr std::string_view kEmptyFile = ".agentpen/empty";
+constexpr std::string_view kShadows = ".agentpen/shadows";
 constexpr unsigned kPlain = kNoSetuid | kNoDevices;
 
 struct stat status_of(const Fd& file, std::string_view path) {
@@ -27,10 +28,15 @@ struct stat status_of(const Fd& file, std::string_view path) {
   return status;
 }
 
+FileId identity_of(const Fd& file, std::string_view path) {
+  const struct stat status = status_of(file, path);
+  return {status.st_dev, status.st_ino};
+}
+
 // Invalid only for an optional step whose path is not there, or that the user could not reach.
 Fd find_node(const Dir& root, std::string_view path, bool optional) {
   Fd node = root.try_open(path.substr(1), O_PATH | O_NOFOLLOW);
-  const bool absent = errno == ENOENT || errno == ENOTDIR || errno == EACCES;
+  const bool absent = errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ELOOP;
   if (!node && !(optional && absent)) throw_errno("find", path);
   return node;
 }
@@ -49,6 +55,14 @@ Fd new_tmpfs(mode_t mode, std::uint64_t bytes, std::string_view target) {
                          kPlain, target);
 }
 
+Fd open_source(const Dir& host, const Mount& mount) {
+  Fd source = find_node(host, mount.source, mount.optional);
+  if (source && mount.identity && identity_of(source, mount.source) != *mount.identity) {
+    throw Error(strf("{} was replaced during the launch", escape(mount.source)), "Try again.");
+  }
+  return source;
+}
+
 class Mounter {
  public:
   Mounter(Dir root, std::uint64_t tmpfs_bytes)
@@ -65,6 +79,7 @@ class Mounter {
       case Kind::overlay:
         return place(overlay(mount), step, true);
       case Kind::pin:
+        return mount.access == Access::writable ? pin_unseen(mount) : cover(mount);
       case Kind::mask:
         return cover(mount);
       case Kind::tmpfs:
@@ -87,23 +102,29 @@ class Mounter {
     }
   }
 
+  void cover(const Mount& mount) {
+    const Fd point = find_node(root_, mount.target, mount.optional);
+    if (!point) return;
+    if (mount.kind == Kind::pin) {
+      attach(clone_tree(point, attributes_of(mount), mount.target), point, mount.target);
+    } else if (S_ISDIR(status_of(point, mount.target).st_mode)) {
+      Fd tree = new_tmpfs(0755, 4096, mount.target);
+      attach(tree, point, mount.target);
+      unsealed_.emplace_back(std::move(tree), mount.target);
+    } else {
+      attach(clone_tree(root_.open_file(kEmptyFile, O_PATH), kPlain | kReadOnly, mount.target),
+             point, mount.target);
+    }
+  }
+
   // A read-only tmpfs stays writable until everything in it has been made.
   void seal() {
+    if (shadow_) cover({.kind = Kind::mask, .target = path_join("/", kShadows)});
     for (const Dir& mount : unsealed_) make_read_only(mount.fd(), mount.path());
     unsealed_.clear();
   }
 
  private:
-  Fd open_source(const Mount& mount) const {
-    Fd source = find_node(host_, mount.source, mount.optional);
-    if (!source || !mount.identity) return source;
-    const struct stat status = status_of(source, mount.source);
-    if (FileId{status.st_dev, status.st_ino} != *mount.identity) {
-      throw Error(strf("{} was replaced during the launch", escape(mount.source)), "Try again.");
-    }
-    return source;
-  }
-
   // A pen may have left anything in its state, so what is in the way there is removed.
   static void clear_unless(const Dir& parent, std::string_view name, FileType wanted) {
     const auto present = parent.stat(name);
@@ -141,7 +162,7 @@ class Mounter {
 
   void bind(const Step& step) const {
     const Mount& mount = step.mount;
-    const Fd source = open_source(mount);
+    const Fd source = open_source(host_, mount);
     if (!source) return;
     place(clone_tree(source, attributes_of(mount), mount.target), step,
           S_ISDIR(status_of(source, mount.source).st_mode));
@@ -155,19 +176,28 @@ class Mounter {
     }
   }
 
-  void cover(const Mount& mount) {
-    const Fd point = find_node(root_, mount.target, mount.optional);
+  // The kernel refuses to rename or remove what is a mount point anywhere in the namespace. So the
+  // mount goes into a second view of the directory, which `seal` covers, and files can still be
+  // renamed across the pin in the pen's own view.
+  void pin_unseen(const Mount& mount) {
+    const std::string& target = mount.target;
+    const Fd point = find_node(root_, target, mount.optional);
     if (!point) return;
-    if (mount.kind == Kind::pin) {
-      attach(clone_tree(point, attributes_of(mount), mount.target), point, mount.target);
-    } else if (S_ISDIR(status_of(point, mount.target).st_mode)) {
-      Fd tree = new_tmpfs(0755, 4096, mount.target);
-      attach(tree, point, mount.target);
-      unsealed_.emplace_back(std::move(tree), mount.target);
-    } else {
-      attach(clone_tree(root_.open_file(kEmptyFile, O_PATH), kPlain | kReadOnly, mount.target),
-             point, mount.target);
+    const auto in_shadow = [&](const Dir& shadow) {
+      if (!is_within(target, shadow.path())) return Fd();
+      Fd twin = shadow.try_open(path_below(target, shadow.path()), O_PATH | O_NOFOLLOW);
+      return twin && identity_of(twin, target) == identity_of(point, target) ? std::move(twin)
+                                                                             : Fd();
+    };
+    Fd twin = shadow_ ? in_shadow(*shadow_) : Fd();
+    if (!twin) {
+      const std::string parent(path_parent(target));
+      Fd tree = clone_tree(find_node(root_, parent, false), kPlain | kReadOnly, target);
+      const Dir place = root_.make_subdirs(strf("{}/{}", kShadows, ++generated_));
+      attach(tree, place.open_file("", O_PATH), target);
+      twin = in_shadow(shadow_.emplace(std::move(tree), parent));
     }
+    attach(clone_tree(twin, kPlain | kReadOnly, target), twin, target);
   }
 
   void generate(const Step& step) {
@@ -195,7 +225,7 @@ class Mounter {
 
   // Layers are named by descriptor, so no path is resolved twice or needs escaping.
   Fd overlay(const Mount& mount) const {
-    const Fd lower = open_source(mount);
+    const Fd lower = open_source(host_, mount);
     const Dir layers = Dir::open(mount.content);
     const Dir upper = layers.subdir("upper");
     const Dir work = layers.subdir("work");
@@ -246,6 +276,7 @@ class Mounter {
   Dir root_;
   std::uint64_t tmpfs_bytes_;
   std::vector<Dir> unsealed_;
+  std::optional<Dir> shadow_;
   unsigned generated_ = 0;
 };
 
@@ -267,11 +298,23 @@ void build_root(const std::vector<Step>& steps, std::uint64_t tmpfs_bytes) {
   umask(mask);
 }
 
-void apply_in_place(const std::vector<Mount>& mounts) {
-  Mounter mounter(Dir::open("/"), 0);
+void apply_in_place(const std::vector<Mount>& mounts, const std::function<void()>& enter) {
+  std::vector<Fd> trees;
   for (const Mount& mount : mounts) {
-    mounter.apply({mount, Ground::host});
-    mounter.seal();
+    const Fd source = mount.source.empty() ? Fd() : open_source(Dir::open("/"), mount);
+    trees.push_back(source ? clone_tree(source, attributes_of(mount), mount.target) : Fd());
+  }
+  enter();
+  Mounter mounter(Dir::open("/"), 0);
+  for (std::size_t i = 0; i < mounts.size(); ++i) {
+    const Mount& mount = mounts[i];
+    if (mount.source.empty()) {
+      mounter.cover(mount);
+      mounter.seal();
+    } else if (const Fd point = find_node(mounter.root(), mount.target, mount.optional);
+               point && trees[i]) {
+      attach(trees[i], point, mount.target);
+    }
   }
 }
 

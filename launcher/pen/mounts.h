@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "launcher/policy/plan.h"
@@ -12,7 +13,8 @@ namespace agentpen::pen {
 // they mounted. Each tmpfs holds at most `tmpfs_bytes`.
 void build_root(const std::vector<Step>& steps, std::uint64_t tmpfs_bytes);
 
-// Applies pins and masks to the current root, which build_root made.
-void apply_in_place(const std::vector<Mount>& mounts);
+// Mounts pins, masks and binds in a root that build_root made. Sources are taken from the current
+// mount namespace, and `enter` then moves this process into the pen's.
+void apply_in_place(const std::vector<Mount>& mounts, const std::function<void()>& enter);
 
 }  // namespace agentpen::pen

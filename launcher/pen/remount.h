@@ -8,8 +8,8 @@
 
 namespace agentpen::pen {
 
-// The kernel detaches a mount when the host renames a file over its target. This applies pin and
-// mask steps again, from a short-lived child that joins the pen. Throws if one of them fails.
+// The kernel detaches a mount when the host renames a file over its target. This applies pin, mask
+// and state steps again, from a short-lived child that joins the pen. Throws if one of them fails.
 void remount(const BuiltPen& pen, const std::vector<Mount>& mounts);
 
 }  // namespace agentpen::pen

@@ -251,7 +251,7 @@ void mask_what_remains(Policy& policy) {
     if (start == std::string::npos) continue;
     const std::string path = policy.facts.locate(line.substr(start + 1));
     const Mount* bind = policy.bind_showing(path);
-    if (bind != nullptr && (bind->origin.kind == Origin::Kind::automatic || !bind->identity)) {
+    if (bind != nullptr && !bind->is_named()) {
       mask_if_shown(path, "socket");
     }
   }

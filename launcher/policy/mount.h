@@ -40,6 +40,9 @@ struct Mount {
   mode_t mode = 0;        // of a tmpfs, directory or file; 0 for 0755 or 0644
   bool optional = false;  // left out if its source, or for a pin or mask its target, is absent
   Origin origin{};
+
+  // Whether this is the project or a path that the user granted, rather than part of a wider view.
+  bool is_named() const { return identity && origin.kind != Origin::Kind::automatic; }
 };
 
 }  // namespace agentpen

@@ -25,10 +25,7 @@ Step::Ground ground_in(const Mount* outer) {
 }
 
 // Below a mask only what the user named remains.
-bool survives_mask(const Mount& mount) {
-  return mount.kind == Kind::overlay || (mount.kind == Kind::bind && mount.identity &&
-                                         mount.origin.kind != Origin::Kind::automatic);
-}
+bool survives_mask(const Mount& mount) { return mount.kind == Kind::overlay || mount.is_named(); }
 
 bool is_needed(const Mount& mount, const Mount* outer) {
   if (outer != nullptr && outer->kind == Kind::mask) return survives_mask(mount);
@@ -37,13 +34,13 @@ bool is_needed(const Mount& mount, const Mount* outer) {
 }
 
 std::optional<PathRule::Right> right_of(const Mount& mount) {
-  const bool named = mount.origin.kind != Origin::Kind::automatic;
   // A read-only mount of /dev/null can still be written; the mount only guards its mode.
-  const bool device = mount.kind == Kind::bind && !named && path_parent(mount.target) == "/dev";
+  const bool device = mount.kind == Kind::bind && mount.origin.kind == Origin::Kind::automatic &&
+                      path_parent(mount.target) == "/dev";
   if (device || (mount.access == Access::writable && mount.kind != Kind::pin)) {
     return PathRule::Right::write;
   }
-  if (mount.kind == Kind::bind && named && mount.identity) return PathRule::Right::connect;
+  if (mount.is_named()) return PathRule::Right::connect;
   return std::nullopt;
 }
 

@@ -75,9 +75,10 @@ std::optional<Resolved> Policy::show(const std::string& path, Access access, con
   if (!found || (pen_controls(*found) && !pen_can_write(found->path))) return std::nullopt;
   const bool automatic = origin.kind == Origin::Kind::automatic;
   const Mount* showing = bind_showing(found->path);
+  // A needless mount would stop the pen from saving that file by rename.
   const bool visible =
-      showing != nullptr &&
-      (automatic || (showing->access == access && !secrets_.contains(found->path)));
+      showing != nullptr && (automatic || (showing->is_named() && showing->access == access &&
+                                           !secrets_.contains(found->path)));
   if (!visible && automatic &&
       (is_too_broad(found->path) || is_credential(path, user) ||
        is_credential(found->path, user))) {

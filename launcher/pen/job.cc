@@ -1,0 +1,170 @@
+#include "launcher/pen/job.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+
+#include "launcher/base/error.h"
+#include "launcher/base/process.h"
+
+namespace agentpen::pen {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Type = Message::Type;
+
+// Between SIGTERM and SIGKILL, when the time is up.
+constexpr std::chrono::seconds kGrace{5};
+
+[[noreturn]] void execute(const Spec& spec, const Setting& setting) {
+  const std::vector<char*> environment = c_strings(setting.environment);
+  std::vector<char*> arguments = c_strings(spec.command);
+  execve(spec.program.c_str(), arguments.data(), environment.data());
+  if (errno == ENOEXEC) {
+    // As a shell does with a script that has no #! line.
+    arguments[0] = const_cast<char*>(spec.program.c_str());
+    arguments.insert(arguments.begin(), const_cast<char*>("sh"));
+    execve("/bin/sh", arguments.data(), environment.data());
+  }
+  const int code = errno;
+  throw Error(
+      strf("cannot run {}: {}", escape(spec.program), errno_text(code)),
+      code == ENOENT ? "If it or its interpreter is on the host, show that with --mount." : "",
+      code, code == ENOENT ? kExitNotFound : kExitNotExecutable);
+}
+
+class Job {
+ public:
+  Job(Fd terminal, const Channel& supervisor)
+      : terminal_(std::move(terminal)), supervisor_(supervisor) {
+    // With every signal blocked, init can also move the terminal between groups.
+    sigset_t signals;
+    sigfillset(&signals);
+    check(sigprocmask(SIG_SETMASK, &signals, nullptr), "block signals");
+    signals_ = check_fd(signalfd(-1, &signals, SFD_CLOEXEC), "watch for signals");
+  }
+
+  void start(const Spec& spec, const Setting& setting, bool foreground) {
+    command_ = check(fork(), "start the command");
+    if (command_ == 0) {
+      _exit(supervisor_.reporting_failure([&] {
+        check(setpgid(0, 0), "start a process group");
+        if (terminal_ && foreground)
+          check(tcsetpgrp(terminal_.get(), getpid()), "take the terminal");
+        check(sigprocmask(SIG_SETMASK, &setting.signal_mask, nullptr), "unblock signals");
+        execute(spec, setting);
+      }));
+    }
+    // Done on both sides, so that the group exists whichever runs first.
+    setpgid(command_, command_);
+    terminal_group_ = command_;
+    // The other end of a pipe must see it close when the command closes it.
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
+    // The limit is kept here, since a pen can make the supervisor stop but cannot stop init.
+    if (spec.timeout_ms) deadline_ = Clock::now() + std::chrono::milliseconds(*spec.timeout_ms);
+  }
+
+  // Returning ends init, and with it the kernel kills whatever else is in the pen.
+  int see_through() {
+    while (!status_) {
+      std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {supervisor_.fd(), POLLIN, 0}}};
+      check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), time_left())),
+            "wait in the pen");
+      if (watched[0].revents != 0) reap();
+      if (watched[1].revents != 0) obey();
+      if (!status_ && time_left() == 0) time_up();
+    }
+    return timed_out_ ? kExitTimeout : *status_;
+  }
+
+ private:
+  int time_left() const {
+    if (!deadline_) return -1;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(*deadline_ - Clock::now());
+    return static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, 3'600'000));
+  }
+
+  void time_up() {
+    if (timed_out_) {
+      status_ = kExitTimeout;
+      return;
+    }
+    timed_out_ = true;
+    deadline_ = Clock::now() + kGrace;
+    kill(-1, SIGTERM);
+    kill(-1, SIGCONT);
+    supervisor_.send({Type::timed_out});
+  }
+
+  void reap() {
+    signalfd_siginfo info{};
+    check(read(signals_.get(), &info, sizeof info), "read a signal");
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+      if (pid != command_) continue;
+      if (!WIFSTOPPED(status)) {
+        status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+      } else if (!std::exchange(stop_reported_, true)) {
+        // One report at a time, so that the pen cannot fill the channel and block init.
+        supervisor_.send({Type::stopped, WSTOPSIG(status)});
+      }
+    }
+  }
+
+  void obey() {
+    const std::optional<Message> message = supervisor_.receive();
+    stop_reported_ = false;
+    if (!message) {
+      status_ = kExitFailure;
+    } else if (message->type == Type::signal_command) {
+      kill(command_, message->value);
+    } else if (message->type == Type::signal_job) {
+      kill(-command_, message->value);
+    } else if (message->type == Type::resume) {
+      resume(message->value != 0);
+    } else {
+      throw Error("the supervisor spoke out of turn");
+    }
+  }
+
+  // A job in the background of its pty is stopped when it reads, just as it would be outside.
+  void resume(bool foreground) {
+    if (terminal_) {
+      const pid_t holder = tcgetpgrp(terminal_.get());
+      if (holder > 1) terminal_group_ = holder;
+      if (!foreground) {
+        tcsetpgrp(terminal_.get(), getpgrp());
+      } else if (tcsetpgrp(terminal_.get(), terminal_group_) != 0) {
+        tcsetpgrp(terminal_.get(), command_);
+      }
+    }
+    kill(-command_, SIGCONT);
+    kill(command_, SIGCONT);
+  }
+
+  Fd terminal_;
+  const Channel& supervisor_;
+  Fd signals_;
+  pid_t command_ = 0;
+  pid_t terminal_group_ = 0;
+  std::optional<Clock::time_point> deadline_;
+  std::optional<int> status_;
+  bool timed_out_ = false;
+  bool stop_reported_ = false;
+};
+
+}  // namespace
+
+int run_job(const Spec& spec, const Setting& setting, Fd terminal, bool foreground,
+            const Channel& supervisor) {
+  Job job(std::move(terminal), supervisor);
+  job.start(spec, setting, foreground);
+  return job.see_through();
+}
+
+}  // namespace agentpen::pen
