@@ -1,6 +1,103 @@
-#include "launcher/base/error.h"
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-int main() {
-  agentpen::say("this build cannot launch a pen yet");
-  return agentpen::kExitFailure;
+#include <csignal>
+
+#include "launcher/base/error.h"
+#include "launcher/cli/cli.h"
+#include "launcher/host/check.h"
+#include "launcher/host/probe.h"
+#include "launcher/network/actions.h"
+#include "launcher/project/held/actions.h"
+#include "launcher/supervisor/dry_run.h"
+#include "launcher/supervisor/run.h"
+#include "launcher/tools/tools.h"
+
+namespace agentpen {
+namespace {
+
+// Undoes what a caller may have left that agentpen cannot work with.
+void settle_inheritance() {
+  static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat status{};
+    if (fstat(stream, &status) != 0) {
+      // The next descriptor opened would take the closed stream's place, and reach the pen.
+      check(open("/dev/null", O_RDWR), "open", "/dev/null");
+    } else if (S_ISDIR(status.st_mode)) {
+      throw Error("a standard stream is a directory, which would open the host's files to the pen",
+                  "Redirect it to a file, or show the directory with --mount.");
+    }
+  }
+}
+
+int print(std::string_view text) {
+  write_all(STDOUT_FILENO, text, "the output");
+  return 0;
+}
+
+void tell(const Request& request, const Strings& messages, Verbosity from) {
+  if (request.verbosity < from) return;
+  for (const std::string& message : messages) say(message);
+}
+
+int launch(Policy& policy, HostFacts& facts, std::span<char*> arguments) {
+  const Request& request = policy.request;
+  supervisor::Launch plan = supervisor::plan_launch(policy);
+  facts.stop_remembering();
+  tell(request, policy.warnings, Verbosity::normal);
+  if (request.action == Action::dry_run) return print(supervisor::describe_launch(policy, plan));
+  tell(request, policy.notes, Verbosity::verbose);
+  return supervisor::run(policy, plan, arguments);
+}
+
+int act(std::span<char*> arguments) {
+  settle_inheritance();
+  const User user = probe_user();
+  HostFacts facts;
+  const cli::Parsed parsed =
+      cli::parse(Strings(arguments.begin() + 1, arguments.end()), user, facts);
+  const Request& request = parsed.request;
+  tell(request, parsed.warnings, Verbosity::normal);
+  if (parsed.answer) return print(*parsed.answer);
+  Policy policy(request, user, facts, random_hex(6));
+  if (request.action != Action::run && request.action != Action::dry_run) facts.stop_remembering();
+  switch (request.action) {
+    case Action::run:
+    case Action::dry_run:
+      return launch(policy, facts, arguments);
+    case Action::check:
+      return host::check_host(policy);
+    case Action::list:
+      return network::list_pens(request, user);
+    case Action::grant:
+      return network::grant(request, user, facts);
+    case Action::diff:
+      return held::diff(policy);
+    case Action::apply:
+      return held::apply(policy);
+    case Action::discard:
+      return held::discard(policy);
+    case Action::install_shims:
+      return tools::install_shims(request, user, facts);
+    case Action::remove_shims:
+      return tools::remove_shims(request, user, facts);
+    case Action::help:
+    case Action::version:
+      break;  // answered above
+  }
+  return kExitFailure;
+}
+
+}  // namespace
+}  // namespace agentpen
+
+int main(int argc, char** argv) {
+  try {
+    return agentpen::act({argv, static_cast<std::size_t>(argc)});
+  } catch (const std::exception& error) {
+    agentpen::say(agentpen::describe(error));
+    return agentpen::exit_status_of(error);
+  }
 }

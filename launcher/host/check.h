@@ -1,0 +1,11 @@
+// --check: which layers this host enforces.
+#pragma once
+
+#include "launcher/policy/policy.h"
+
+namespace agentpen::host {
+
+// Prints the report. Gives 0 if the request's profile can run here, and 1 if not.
+int check_host(const Policy& policy);
+
+}  // namespace agentpen::host

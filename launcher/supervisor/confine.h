@@ -1,0 +1,13 @@
+// The supervisor reads what the pen sends, so it gives up what it no longer needs before the
+// command starts: every write to the file system, every read outside the system's own directories,
+// and the system calls that run, trace or mount anything.
+#pragma once
+
+#include "launcher/policy/facts.h"
+
+namespace agentpen::supervisor {
+
+// This process must have no threads yet.
+void confine_self(const Facts& facts);
+
+}  // namespace agentpen::supervisor

@@ -1,0 +1,144 @@
+#include "launcher/supervisor/keeper.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <exception>
+
+#include "launcher/base/error.h"
+
+namespace agentpen::supervisor {
+namespace {
+
+using pen::Channel;
+using pen::Message;
+using Type = Message::Type;
+
+// Whoever reads agentpen's output must see it end with agentpen, and the terminal's signals must
+// not reach the keeper. It inherits the supervisor's blocked signals.
+void leave_the_job(const Channel& supervisor) {
+  check(setsid(), "start the keeper's session");
+  check(chdir("/"), "leave the working directory");
+  close_all_except({supervisor.fd()});
+  const Fd null = open_path("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    check(dup2(null.get(), stream), "close the keeper's streams");
+  }
+}
+
+void attend_until_gone(const Duties& duties, int pidfd) {
+  for (;;) {
+    std::vector<pollfd> watched{{pidfd, POLLIN, 0}};
+    std::vector<const Duty*> owners{nullptr};
+    int patience = -1;
+    for (const auto& duty : duties) {
+      for (const int fd : duty->watched()) {
+        watched.push_back({fd, POLLIN, 0});
+        owners.push_back(duty.get());
+      }
+      const int own = duty->patience_ms();
+      if (own >= 0 && (patience < 0 || own < patience)) patience = own;
+    }
+    const int ready = check(TEMP_FAILURE_RETRY(poll(watched.data(), watched.size(), patience)),
+                            "wait in the keeper");
+    if (watched[0].revents != 0) return;
+    for (const auto& duty : duties) {
+      bool due = ready == 0 && duty->patience_ms() >= 0;
+      for (std::size_t i = 1; i < watched.size(); ++i) {
+        due = due || (owners[i] == duty.get() && watched[i].revents != 0);
+      }
+      if (due) duty->attend();
+    }
+  }
+}
+
+void keep(const Duties& duties, const Channel& supervisor) {
+  std::size_t entered = 0;
+  std::optional<Message> built;
+  std::exception_ptr failure;
+  try {
+    leave_the_job(supervisor);
+    while (entered < duties.size()) duties[entered++]->prepare();
+    supervisor.send({Type::prepared});
+    // With no message the launch has failed, and the command was never started.
+    built = supervisor.receive();
+    if (built) {
+      const BuiltPen pen{built->value, built->fds.at(0).get(), built->fds.at(1).get(),
+                         built->fds.at(2).get()};
+      for (const auto& duty : duties) duty->pen_built(pen);
+      supervisor.send({Type::start});
+      attend_until_gone(duties, pen.pidfd);
+    }
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+    if (built) {
+      syscall(SYS_pidfd_send_signal, built->fds.at(0).get(), SIGKILL, nullptr, 0);
+      wait_readable(built->fds.at(0).get(), -1);
+    }
+  }
+
+  // Every duty finishes before anything is sent, since a stopped supervisor reads nothing.
+  DutyReport report;
+  while (entered > 0) {
+    try {
+      duties[--entered]->finish(report);
+    } catch (const std::exception&) {
+      if (!failure) failure = std::current_exception();
+    }
+  }
+  for (const std::string& notice : report.notices) supervisor.send({Type::notice, 0, notice});
+  for (const std::string& path : report.held) supervisor.send({Type::held, 0, path});
+  if (failure) std::rethrow_exception(failure);
+  supervisor.send({Type::finished});
+}
+
+}  // namespace
+
+Keeper::Keeper(const Duties& duties) {
+  if (duties.empty()) return;
+  auto ends = Channel::make_pair();
+  const Channel& theirs = ends.second;
+  process_ = fork_child([&] { return theirs.reporting_failure([&] { keep(duties, theirs); }); },
+                        Lifetime::independent);
+  channel_ = std::move(ends.first);
+}
+
+void Keeper::expect(Type type) {
+  if (!channel_) return;
+  try {
+    while (const std::optional<Message> message = channel_->receive()) {
+      if (message->type == type) return;
+      if (message->type == Type::notice) report_.notices.push_back(message->text);
+      if (message->type == Type::held) report_.held.push_back(message->text);
+    }
+    throw Error("the keeper was killed, so the pen was ended before its clean-up",
+                "Run agentpen in this project again, with any command, to finish it.");
+  } catch (const Error&) {
+    channel_.reset();
+    throw;
+  }
+}
+
+void Keeper::await_prepared() { expect(Type::prepared); }
+
+void Keeper::hand_over(const Child& init, Fd user_namespace, Fd mount_namespace) {
+  if (!channel_) return;
+  Message built{Type::built, init.pid()};
+  built.fds.push_back(check_fd(fcntl(init.pidfd(), F_DUPFD_CLOEXEC, 3), "copy a descriptor"));
+  built.fds.push_back(std::move(user_namespace));
+  built.fds.push_back(std::move(mount_namespace));
+  channel_->send(built);
+  expect(Type::start);
+}
+
+void Keeper::finish() {
+  // Tells a keeper that still waits for the pen that there will be none.
+  if (channel_) shutdown(channel_->fd(), SHUT_WR);
+  expect(Type::finished);
+}
+
+}  // namespace agentpen::supervisor

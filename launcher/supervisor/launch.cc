@@ -1,0 +1,59 @@
+#include "launcher/supervisor/launch.h"
+
+#include "launcher/pen/landlock.h"
+#include "launcher/policy/view.h"
+#include "launcher/project/guard/guard.h"
+#include "launcher/project/overlay/overlay.h"
+#include "launcher/tools/tools.h"
+
+namespace agentpen::supervisor {
+namespace {
+
+void plan_kernel_layers(Policy& policy, pen::Spec& spec) {
+  const Request& request = policy.request;
+  if (request.seccomp) {
+    spec.filter = {.allow_ptrace = request.allow_ptrace, .allow_nested = request.allow_nested};
+  }
+  spec.allow_nested = request.allow_nested;
+  if (request.allow_nested) {
+    policy.notes.emplace_back("--allow-nested leaves out Landlock, under which nothing can mount");
+  } else if (pen::landlock_abi() == 0) {
+    policy.notes.emplace_back("this kernel has no Landlock, so the mounts alone confine the files");
+  } else {
+    spec.landlock = true;
+  }
+}
+
+}  // namespace
+
+Launch plan_launch(Policy& policy) {
+  const Request& request = policy.request;
+  Launch launch;
+  add_system(policy);
+  add_base_environment(policy);
+  add_grants(policy);
+  tools::add_tools(policy);
+  add_variable_changes(policy);
+  add_hidden_paths(policy);
+  launch.duties.push_back(overlay::add_overlay(policy));
+  launch.duties.push_back(guard::add_guard(policy));
+  launch.network = network::plan_network(policy, std::nullopt);
+  launch.limits = limits::plan_limits(policy);
+  launch.duties.push_back(std::move(launch.limits.duty));
+  std::erase(launch.duties, nullptr);
+  mask_what_remains(policy);
+
+  pen::Spec& spec = launch.pen;
+  spec.files = plan_files(policy);
+  spec.network = launch.network.netns;
+  plan_kernel_layers(policy, spec);
+  spec.tmpfs_bytes = launch.limits.tmpfs_bytes;
+  spec.process_limit = launch.limits.process_limit;
+  if (request.timeout_ms) spec.timeout_ms = request.timeout_ms->value;
+  spec.working_directory = request.working_directory;
+  spec.program = policy.program;
+  spec.command = policy.command;
+  return launch;
+}
+
+}  // namespace agentpen::supervisor

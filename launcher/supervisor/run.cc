@@ -1,0 +1,154 @@
+#include "launcher/supervisor/run.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "launcher/base/error.h"
+#include "launcher/network/service.h"
+#include "launcher/pen/init.h"
+#include "launcher/pen/namespaces.h"
+#include "launcher/supervisor/confine.h"
+#include "launcher/supervisor/job_control.h"
+
+namespace agentpen::supervisor {
+namespace {
+
+using pen::Channel;
+using pen::Message;
+using Type = Message::Type;
+
+// The command has its own copies, and the other end of a pipe must see it close them.
+void let_go_of_streams() {
+  const Fd null = open_path("/dev/null", O_RDWR);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO}) {
+    check(dup2(null.get(), stream), "close a standard stream");
+  }
+}
+
+class Run {
+ public:
+  Run(const Policy& policy, Launch& launch)
+      : policy_(policy),
+        launch_(launch),
+        signal_mask_(block_signals()),
+        service_(launch.network, policy),
+        keeper_(launch.duties) {}
+
+  int see_through(std::span<char*> arguments) {
+    int status = kExitFailure;
+    attempt([&] { status = run_pen(arguments); });
+    end_pen();
+    attempt([&] { keeper_.finish(); });
+    if (failure_) status = *failure_;
+    if (timed_out_) tell("the time limit was reached");
+    attempt([&] {
+      for (const std::string& message : service_.finish(status, keeper_.report().held))
+        say(message);
+    });
+    for (const std::string& notice : keeper_.report().notices) tell(notice);
+    if (status == 128 + SIGINT && terminal_.interrupted()) pass_interrupt_to_job();
+    return failure_.value_or(status);
+  }
+
+ private:
+  int run_pen(std::span<char*> arguments) {
+    const Channel channel = start_init(arguments);
+    let_go_of_streams();
+    JobControl job(terminal_, channel);
+
+    // Init builds the network while the keeper prepares, and mounts while pasta starts.
+    keeper_.await_prepared();
+    channel.send({Type::prepared});
+    std::vector<Fd> network = channel.expect(Type::network).fds;
+    Fd user_namespace = std::move(network.at(0));
+    const Fd network_namespace = std::move(network.at(1));
+    network.erase(network.begin(), network.begin() + 2);
+    service_.attach(std::move(network), user_namespace.get(), network_namespace.get());
+    confine_self(policy_.facts);
+    service_.start();
+
+    std::vector<Fd> built = channel.expect(Type::built).fds;
+    if (terminal_) terminal_.connect(std::move(built.at(1)));
+    keeper_.hand_over(init_, std::move(user_namespace), std::move(built.at(0)));
+    job.start();
+    return supervise(channel, job);
+  }
+
+  Channel start_init(std::span<char*> arguments) {
+    auto ends = Channel::make_pair();
+    const pen::Setting setting{.environment = pen_environment(policy_),
+                               .terminal = terminal_.spec(),
+                               .signal_mask = signal_mask_,
+                               .arguments = arguments};
+    init_ = pen::clone_into_namespaces(policy_.user, [&] {
+      return pen::run_init(launch_.pen, setting, policy_.user, ends.second);
+    });
+    return std::move(ends.first);
+  }
+
+  int supervise(const Channel& channel, JobControl& job) {
+    for (;;) {
+      const std::array<pollfd, 2> relay = terminal_.watched();
+      std::array<pollfd, 6> ready{{relay[0],
+                                   relay[1],
+                                   {job.fd(), POLLIN, 0},
+                                   {service_.fd(), POLLIN, 0},
+                                   {channel.fd(), POLLIN, 0},
+                                   {keeper_.fd(), POLLIN, 0}}};
+      check(TEMP_FAILURE_RETRY(poll(ready.data(), ready.size(), -1)), "wait for the pen");
+      if (!terminal_.relay({ready[0], ready[1]})) job.on_hangup();
+      if (ready[2].revents != 0) job.on_signal();
+      if (ready[3].revents != 0) service_.attend();
+      if (ready[4].revents != 0) {
+        const std::optional<Message> message = channel.receive();
+        if (!message) return init_.wait();
+        if (message->type == Type::stopped) job.on_command_stopped(message->value);
+        if (message->type == Type::timed_out) timed_out_ = true;
+      } else if (ready[5].revents != 0) {
+        // The keeper has failed or died, or has seen the pen end first.
+        init_.signal(SIGKILL);
+        return init_.wait();
+      }
+    }
+  }
+
+  // Whatever went wrong, the pen is gone and the terminal restored before anything is reported.
+  void end_pen() {
+    init_ = {};
+    terminal_.drain();
+    terminal_.release();
+  }
+
+  // A failure in one step of the ending must not keep the others from running.
+  void attempt(const std::function<void()>& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      if (!failure_) failure_ = exit_status_of(error);
+      end_pen();
+      say(describe(error));
+    }
+  }
+
+  void tell(std::string_view notice) const {
+    if (policy_.request.verbosity != Verbosity::quiet) say(notice);
+  }
+
+  const Policy& policy_;
+  Launch& launch_;
+  sigset_t signal_mask_;
+  Terminal terminal_;
+  network::Service service_;
+  Keeper keeper_;
+  Child init_;
+  bool timed_out_ = false;
+  std::optional<int> failure_;
+};
+
+}  // namespace
+
+int run(const Policy& policy, Launch& launch, std::span<char*> arguments) {
+  return Run(policy, launch).see_through(arguments);
+}
+
+}  // namespace agentpen::supervisor
