@@ -1,0 +1,1 @@
+unit_sources += files('base_test.cc', 'view_test.cc')

@@ -1,0 +1,236 @@
+// The pen's processes: what they inherit, how they end, and what they leave.
+#include <csignal>
+
+#include "tests/world/world.h"
+
+namespace agentpen::test {
+namespace {
+
+class Processes : public World {
+ protected:
+  static std::string leftovers() {
+    return sh("ps -eo stat=,comm= | grep -v '^Z' | grep -E ' (agentpen|pasta|passt|sleep)'").out;
+  }
+};
+
+TEST_F(Processes, TheExitStatusIsTheCommands) {
+  write("plain", "echo ran\n");
+  write("script", "exit 9\n", 0755);
+  write("orphan", "#!/no/such/interpreter\n", 0755);
+  EXPECT_EQ(in_pen("exit 42").status, 42);
+  EXPECT_EQ(in_pen("kill -KILL $$").status, 137);
+  EXPECT_EQ(run({"./script"}).status, 9);
+  EXPECT_EQ(run({"./plain"}).status, 126);
+  EXPECT_EQ(run({"./orphan"}).status, 127);
+  const Result missing = run({"no-such-program"});
+  EXPECT_EQ(missing.status, 127);
+  EXPECT_TRUE(missing.err.starts_with("agentpen: ")) << missing;
+}
+
+TEST_F(Processes, StreamsPassThroughAndAgentpenIsSilent) {
+  const Result result = in_pen("cat; echo err >&2", {}, {.input = "in\n"});
+  EXPECT_EQ(result.out, "in\n");
+  EXPECT_EQ(result.err, "err\n");
+  EXPECT_EQ(sh("agentpen yes | head -n 1").out, "y\n");
+  EXPECT_EQ(sh("agentpen sh -c 'echo $(ls /proc/$$/fd) > out' <&- >&- 2>&-; echo $?").out, "0\n");
+  EXPECT_EQ(sh("agentpen true < ~").status, 125);
+}
+
+TEST_F(Processes, EveryNamespaceIsNew) {
+  const std::string script = "cd /proc/self/ns; readlink user mnt pid ipc uts cgroup net";
+  const std::string outside = must("cd /proc/$$/ns; readlink user mnt pid ipc uts cgroup net");
+  const Strings inside = split(trim(in_pen(script).out), '\n');
+  ASSERT_EQ(inside.size(), 7U);
+  for (const std::string& name : inside) EXPECT_TRUE(lacks(outside, name));
+  EXPECT_EQ(in_pen("echo /proc/[0-9]*").out, "/proc/1 /proc/2\n");
+}
+
+TEST_F(Processes, TheEnvironmentIsScrubbedAndNowhereUnderProc) {
+  const How how{.env = {"CLOUD_TOKEN=hush-hush", "LANG=C.UTF-8"}};
+  const std::string search = "cat /proc/[0-9]*/environ /proc/1/cmdline /proc/1/task/1/environ";
+  for (const bool root : {false, true}) {
+    How as = how;
+    as.root = root;
+    const Result result =
+        in_pen(search, {"--upstream-proxy", "http://u:hush-hush@proxy.example:1"}, as);
+    EXPECT_TRUE(lacks(result.out, "hush-hush"));
+    EXPECT_TRUE(has(result.out, "LANG=C.UTF-8"));
+    EXPECT_TRUE(has(result.out, "AGENTPEN="));
+  }
+  EXPECT_TRUE(has(in_pen(search, {"--env", "CLOUD_TOKEN"}, how).out, "CLOUD_TOKEN=hush-hush"));
+  EXPECT_EQ(in_pen("echo $A,$LANG", {"--env", "A=b=c", "--unsetenv", "LANG"}, how).out, "b=c,\n");
+}
+
+TEST_F(Processes, InheritedDescriptorsAreClosed) {
+  write("~/secret", "hush");
+  EXPECT_EQ(must("sh -c 'cat <&7' 7< ~/secret"), "hush");
+  EXPECT_EQ(must("agentpen sh -c 'ls /proc/$$/fd' 7< ~/secret"), "0\n1\n2\n");
+  EXPECT_TRUE(failed(in_pen("readlink -v /proc/1/fd/*")));
+}
+
+TEST_F(Processes, ThereAreNoCapabilitiesOrNewPrivilegesEvenForRoot) {
+  for (const bool root : {false, true}) {
+    EXPECT_EQ(in_pen("grep -hE '^(Cap|NoNew)' /proc/1/status /proc/self/status | cut -f2 | sort -u",
+                     {}, {.root = root})
+                  .out,
+              "0000000000000000\n1\n");
+  }
+}
+
+TEST_F(Processes, NestedUserNamespacesAreRefusedEvenWithoutSeccomp) {
+  EXPECT_TRUE(failed(in_pen("unshare -U true")));
+  EXPECT_TRUE(failed(
+      in_pen("echo 9 > /proc/sys/user/max_user_namespaces; unshare -U true", {"--no-seccomp"})));
+  EXPECT_TRUE(ok(in_pen("unshare -U true", {"--allow-nested"})));
+}
+
+TEST_F(Processes, InitReapsOrphans) {
+  EXPECT_TRUE(
+      ok(in_pen("p=$(sh -c 'true & echo $!'); while test -e /proc/$p; do sleep 0.01; done")));
+}
+
+TEST_F(Processes, SignalsAreForwarded) {
+  for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2}) {
+    Process pen = start_in_pen(strf("trap 'exit 7' {}; echo up; sleep 100 & wait", number));
+    pen.wait_for("up");
+    pen.signal(number);
+    EXPECT_EQ(pen.wait().status, 7) << number;
+  }
+}
+
+TEST_F(Processes, IgnoredSignalsAndLimitsAreInheritedAsWithoutAPen) {
+  const std::string report =
+      "sh -c 'ulimit -n; umask; exec grep -E \"Sig(Ign|Blk)\" /proc/self/status'";
+  const std::string before = "trap '' HUP; ulimit -Sn 500; umask 027; ";
+  EXPECT_EQ(must(before + "agentpen " + report), must(before + report));
+}
+
+TEST_F(Processes, NothingOutlivesTheCommand) {
+  EXPECT_TRUE(ok(in_pen("setsid sleep 100 & sleep 100 &", {"--pasta", "--no-guard"})));
+  EXPECT_EQ(leftovers(), "");
+}
+
+TEST_F(Processes, NothingOutlivesAKilledAgentpen) {
+  git_init();
+  Process pen = start_in_pen("setsid sleep 100 & echo up; sleep 100", {"--pasta"});
+  pen.wait_for("up");
+  EXPECT_TRUE(has(leftovers(), "pas"));
+  pen.signal(SIGKILL);
+  EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
+}
+
+TEST_F(Processes, APlainRunLeavesNothingOnTheHost) {
+  const std::string census =
+      "find ~ /tmp /var/tmp /dev/shm $XDG_RUNTIME_DIR | sort; cat /proc/mounts";
+  const std::string before = must(census);
+  EXPECT_TRUE(ok(run({"true"})));
+  EXPECT_EQ(must(census), before);
+}
+
+TEST_F(Processes, CloneServesWhereClone3IsBlocked) {
+  const Result result =
+      sh("strace -o ~/trace -e trace=clone,clone3 -e inject=clone3:error=ENOSYS agentpen sh -c "
+         "'echo $$'");
+  EXPECT_EQ(result.out, "2\n") << result;
+  EXPECT_TRUE(has(read("~/trace"), "INJECTED"));
+}
+
+TEST_F(Processes, TheTimeLimitSendsTermAndThenKills) {
+  const Result polite =
+      in_pen("trap 'echo term; exit' TERM; sleep 100 & wait", {"--timeout", "2s"});
+  EXPECT_EQ(polite.status, 124);
+  EXPECT_EQ(polite.out, "term\n");
+  EXPECT_EQ(in_pen("trap '' TERM; sleep 1000", {"--timeout", "1s"}).status, 124);
+  EXPECT_EQ(in_pen("exit 3", {"--timeout", "1h"}).status, 3);
+}
+
+TEST_F(Processes, TheSupervisorConfinesItself) {
+  Process pen = start_in_pen("echo up; read _");
+  pen.wait_for("up");
+  EXPECT_EQ(
+      must(strf("grep -hE '^(Seccomp|NoNewPrivs):' /proc/{}/task/*/status | sort -u", pen.pid())),
+      "NoNewPrivs:\t1\nSeccomp:\t2\n");
+  // Landlock shows in no file, so the call is looked for.
+  must("strace -o ~/trace -e trace=landlock_restrict_self,seccomp,prctl agentpen true");
+  EXPECT_TRUE(ok(sh("grep -E '^landlock_restrict_self.*= 0$' ~/trace"))) << read("~/trace");
+}
+
+TEST_F(Processes, FiftyPensRunAtOnce) {
+  git_init();
+  const std::string config = read(".git/config");
+  std::vector<Process> pens;
+  pens.reserve(50);
+  for (int i = 0; i < 50; ++i) pens.push_back(start_in_pen("echo up; cat"));
+  for (const Process& pen : pens) pen.wait_for("up");
+  for (Process& pen : pens) {
+    const Result result = pen.wait();
+    EXPECT_TRUE(result.status == 0 && result.err.empty()) << result;
+  }
+  EXPECT_EQ(read(".git/config"), config);
+  EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
+}
+
+TEST_F(Processes, AThousandLaunchesInARowLeaveNothing) {
+  const Result result =
+      sh("for i in $(seq 1000); do agentpen true || exit; done; find ~ /tmp -type f",
+         {.timeout_seconds = 1800});
+  EXPECT_TRUE(ok(result));
+  EXPECT_EQ(result.out + result.err, "");
+  EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
+}
+
+TEST_F(Processes, WithTooFewDescriptorsTheLaunchFailsClearlyOrWorks) {
+  int refusals = 0;
+  for (int limit = 5; limit <= 64; limit += 3) {
+    const Result result = sh(strf("ulimit -n {}; exec agentpen echo ran", limit));
+    if (result.status == 0) {
+      EXPECT_EQ(result.out, "ran\n");
+      continue;
+    }
+    ++refusals;
+    EXPECT_EQ(result.out, "");
+    EXPECT_TRUE(result.status == 125 && result.err.starts_with("agentpen: ")) << limit << result;
+  }
+  EXPECT_GT(refusals, 0);
+  EXPECT_LT(refusals, 15);
+}
+
+TEST_F(Processes, AfterAnErrorInAnySetUpCallTheCommandRunsWhollyConfinedOrNotAtAll) {
+  write("~/.ssh/key", "hush");
+  write("hidden", "hush");
+  const std::string report =
+      "grep -E '^(Cap|NoNew|Seccomp|Uid)' /proc/self/status; kill -0 1; echo $? $$; "
+      "cat ~/.ssh/key hidden /proc/1/environ /proc/self/cgroup /proc/net/route "
+      "/proc/sys/user/max_user_namespaces; cut -d' ' -f5,6 /proc/self/mountinfo | grep ' rw'";
+  const auto attempt = [&](int process, int call) {
+    return sh(
+        strf("exec {}/tests/e2e/core/inject {} {} {} --no-pasta --no-guard --hide hidden "
+             "sh -c {}",
+             kBuild, process, call, kAgentpen, shell_quote(report)));
+  };
+  const std::string confined = attempt(99, 0).out;
+  ASSERT_TRUE(has(confined, "NoNewPrivs:\t1"));
+  ASSERT_TRUE(lacks(confined, "hush"));
+  int stopped = 0;
+  // The supervisor, init, and the gate's thread and the command in either order.
+  for (int process = 0; process < 4; ++process) {
+    for (int call = 0;; ++call) {
+      const Result result = attempt(process, call);
+      if (result.err.find("injected") == std::string::npos) break;
+      if (result.out.empty()) {
+        ++stopped;
+        ASSERT_NE(result.status, 0) << process << ' ' << call << result;
+      } else {
+        // The supervisor's last calls may fail once the command has started, and cut it short.
+        ASSERT_TRUE(result.status == 125 ? confined.starts_with(result.out)
+                                         : result.out == confined)
+            << process << ' ' << call << result;
+      }
+    }
+  }
+  EXPECT_GT(stopped, 300);
+  EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
+}
+
+}  // namespace
+}  // namespace agentpen::test
