@@ -17,3 +17,5 @@ foreach area : ['agent', 'cli', 'core', 'guard', 'network', 'overlay', 'proxy', 
     )
   endif
 endforeach
+
+alias_target('unit', unit_fixture, unit_programs)
