@@ -1,0 +1,1 @@
+launcher_sources += files('agent.cc', 'preset.cc', 'table.cc')

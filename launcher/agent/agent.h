@@ -1,0 +1,35 @@
+// What a known coding agent needs in a pen: its hosts, variables, arguments, state and login.
+// docs/agents.md describes the behaviour.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "launcher/policy/policy.h"
+#include "launcher/supervisor/duty.h"
+#include "proxy/broker/spec.h"
+
+namespace agentpen::agent {
+
+struct AgentPlan {
+  std::string name;  // empty for a command that is no known agent
+  std::unique_ptr<Duty> duty;
+  std::optional<proxy::BrokerSpec> broker;
+};
+
+// Throws for an unknown --agent. The policy's Facts and User must outlive the result.
+AgentPlan add_agent(Policy& policy);
+
+Strings builtin_names();
+// The built-in agents and those of the user's config.
+Strings names(const Request& request);
+// The keys of an [agent.NAME] table, spelled with "_".
+std::span<const std::string_view> setting_keys();
+
+// Every agent's state and credentials on the host, for Policy::keep_out. Some may not exist.
+Strings state_paths(const Request& request, const User& user);
+
+}  // namespace agentpen::agent

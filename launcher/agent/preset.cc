@@ -1,0 +1,180 @@
+#include "launcher/agent/preset.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "launcher/agent/agent.h"
+#include "launcher/agent/project_files.h"
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+
+namespace agentpen::agent {
+namespace {
+
+// In the order of Field.
+// clang-format off
+constexpr std::string_view kKeys[] = {
+    "allow", "quiet", "env", "args", "no_sandbox_args", "no_sandbox_files", "sandbox_args",
+    "state", "state_variable", "transient", "settings", "per_project", "system",
+    "login", "login_entry", "login_fields", "login_tokens", "login_claims", "login_port",
+    "base_url", "api_url", "api_key", "api_header", "subscription",
+    "broker_env", "broker_args", "broker_drop", "broker_settings",
+    "project_files", "project_answers",
+};
+// clang-format on
+static_assert(std::size(kKeys) == kFieldCount);
+
+Field field_of(const AgentSetting& setting) {
+  std::string key = setting.key;
+  std::ranges::replace(key, '-', '_');
+  const auto* found = std::ranges::find(kKeys, key);
+  if (found == std::end(kKeys)) reject({setting.key, setting.origin}, "a key of an agent's table");
+  return static_cast<Field>(found - std::begin(kKeys));
+}
+
+void add_once(Strings& list, std::string value) {
+  if (std::ranges::find(list, value) == list.end()) list.push_back(std::move(value));
+}
+
+void add_project_paths(Strings& list, const GivenStrings& paths) {
+  for (const auto& path : paths) {
+    std::string plain = path_normalize(path.value);
+    if (plain.empty() || plain == "." || plain.starts_with('/') || plain.starts_with('~') ||
+        is_within(plain, "..")) {
+      reject(path, "a path relative to the project");
+    }
+    add_once(list, std::move(plain));
+  }
+}
+
+}  // namespace
+
+void reject(const Given<std::string>& value, std::string_view expected) {
+  throw Error(strf("{}: \"{}\" is not {}", value.origin.text, escape(value.value), expected),
+              "agentpen.toml(5) describes the keys of an agent's table.");
+}
+
+Preset::Preset(std::string name, const Request& request, const User& user,
+               std::initializer_list<Field> only)
+    : name_(std::move(name)), user_(user) {
+  const auto add = [&](Field field, const auto& make_values, const Origin& from) {
+    if (only.size() != 0 && std::ranges::find(only, field) == only.end()) return;
+    for (std::string& value : make_values()) {
+      fields_.at(static_cast<std::size_t>(field)).push_back({std::move(value), from});
+    }
+  };
+  const Origin built_in = origin();
+  for (const BuiltIn& agent : built_in_agents()) {
+    if (agent.name != name_) continue;
+    for (const BuiltIn::Row& row : agent.rows) {
+      add(row.field, [&row] { return split(row.words, ' '); }, built_in);
+    }
+  }
+  for (const AgentSetting& setting : request.agent_settings) {
+    if (setting.agent != name_) continue;
+    add(field_of(setting), [&setting] { return setting.values; }, setting.origin);
+  }
+  find_home();
+}
+
+// "NAME/sub" stands for a variable that names the directory above the state.
+void Preset::find_home() {
+  if ((*this)[Field::state].empty()) return;
+  const std::string rule = last(Field::state_variable);
+  const std::size_t slash = std::min(rule.find('/'), rule.size());
+  const std::string value = user_.variable(rule.substr(0, slash));
+  const std::string moved =
+      value.empty() ? "" : path_join(user_.current_directory, expand_home(value, user_.home));
+  home_ = moved.empty() ? host_path((*this)[Field::state].front())
+                        : path_normalize(moved + rule.substr(slash));
+  moved_ = !moved.empty();
+}
+
+Strings Preset::values(Field field) const {
+  Strings result;
+  for (const auto& given : (*this)[field]) result.push_back(given.value);
+  return result;
+}
+
+std::string Preset::last(Field field) const {
+  return (*this)[field].empty() ? std::string() : (*this)[field].back().value;
+}
+
+Strings Preset::state_directories() const {
+  Strings directories;
+  for (const auto& path : (*this)[Field::state]) {
+    add_once(directories, directories.empty() ? home_ : host_path(path));
+  }
+  return directories;
+}
+
+std::string Preset::expand(std::string_view path) const {
+  using Base = std::string (User::*)() const;
+  constexpr std::pair<std::string_view, Base> kBases[] = {{"~/.config", &User::config_home},
+                                                          {"~/.local/share", &User::data_home},
+                                                          {"~/.local/state", &User::state_home},
+                                                          {"~/.cache", &User::cache_home}};
+  for (const auto& [usual, actual] : kBases) {
+    if (is_within(path, usual)) return path_join((user_.*actual)(), path_below(path, usual));
+  }
+  return expand_home(path, user_.home);
+}
+
+std::string Preset::host_path(const Given<std::string>& path) const {
+  const std::string place = path_normalize(path_join(home_, expand(path.value)));
+  if (path.value.empty() || !place.starts_with('/')) {
+    reject(path, "an absolute path, a path that starts with ~/, or one below a state directory");
+  }
+  // A file that is named after the state directory, and lies beside it, moves into it.
+  const auto& state = (*this)[Field::state];
+  const bool companion = moved_ && path.value.starts_with(state.front().value + '.');
+  return companion ? path_join(home_, path_name(place)) : place;
+}
+
+Strings builtin_names() {
+  Strings result;
+  for (const BuiltIn& agent : built_in_agents()) result.emplace_back(agent.name);
+  return result;
+}
+
+Strings names(const Request& request) {
+  Strings result = builtin_names();
+  for (const AgentSetting& setting : request.agent_settings) add_once(result, setting.agent);
+  return result;
+}
+
+std::span<const std::string_view> setting_keys() { return kKeys; }
+
+Strings state_paths(const Request& request, const User& user) {
+  Strings paths;
+  User unmoved = user;
+  unmoved.environment.clear();
+  for (const std::string& name : names(request)) {
+    // The usual places may still hold a login from before the user moved them.
+    for (const User* view : {&user, &std::as_const(unmoved)}) {
+      const Preset preset(name, request, *view,
+                          {Field::state, Field::state_variable, Field::settings});
+      for (std::string& directory : preset.state_directories()) {
+        add_once(paths, std::move(directory));
+      }
+      for (const auto& setting : preset[Field::settings]) {
+        const bool loose = setting.value.starts_with("~/") && path_parent(setting.value) == "~";
+        if (loose) add_once(paths, preset.host_path(setting));
+      }
+    }
+  }
+  return paths;
+}
+
+ProjectFiles project_files(const Policy& policy) {
+  ProjectFiles files;
+  for (const std::string& name : names(policy.request)) {
+    const Preset preset(name, policy.request, policy.user,
+                        {Field::project_files, Field::project_answers});
+    add_project_paths(files.run_unasked, preset[Field::project_files]);
+    add_project_paths(files.kept, preset[Field::project_answers]);
+  }
+  return files;
+}
+
+}  // namespace agentpen::agent

@@ -1,0 +1,97 @@
+// An agent described as data: the built-in table, and what the user's config adds to it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "launcher/policy/facts.h"
+#include "launcher/policy/request.h"
+
+namespace agentpen::agent {
+
+// docs/agents.md explains each one.
+enum class Field : std::uint8_t {
+  allow,
+  quiet,
+  env,
+  args,
+  no_sandbox_args,
+  no_sandbox_files,
+  sandbox_args,
+  state,
+  state_variable,
+  transient,
+  settings,
+  per_project,
+  system,
+  login,
+  login_entry,
+  login_fields,
+  login_tokens,
+  login_claims,
+  login_port,
+  base_url,
+  api_url,
+  api_key,
+  api_header,
+  subscription,
+  broker_env,
+  broker_args,
+  broker_drop,
+  broker_settings,
+  project_files,
+  project_answers,
+};
+inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::project_answers) + 1;
+
+struct BuiltIn {
+  struct Row {
+    Field field;
+    std::string_view words;  // the values, with spaces between them
+  };
+  std::string_view name;
+  std::span<const Row> rows;
+};
+std::span<const BuiltIn> built_in_agents();
+
+class Preset {
+ public:
+  // With `only`, the other fields stay empty.
+  Preset(std::string name, const Request& request, const User& user,
+         std::initializer_list<Field> only = {});
+
+  const std::string& name() const { return name_; }
+  Origin origin() const { return {"agent " + name_}; }
+  // The built-in values, then the config's.
+  const GivenStrings& operator[](Field field) const {
+    return fields_.at(static_cast<std::size_t>(field));
+  }
+  Strings values(Field field) const;
+  // For a field that takes one value; "" if it has none.
+  std::string last(Field field) const;
+
+  // The first state directory, where the user's environment puts it; "" if there is none.
+  const std::string& home() const { return home_; }
+  Strings state_directories() const;
+  // Where a path of the preset is on the host. A relative one is below `home`.
+  std::string host_path(const Given<std::string>& path) const;
+
+ private:
+  std::string expand(std::string_view path) const;
+  void find_home();
+
+  std::string name_;
+  const User& user_;
+  std::array<GivenStrings, kFieldCount> fields_;
+  std::string home_;
+  bool moved_ = false;  // by the state variable
+};
+
+// Throws an Error that names the value and where it was given.
+[[noreturn]] void reject(const Given<std::string>& value, std::string_view expected);
+
+}  // namespace agentpen::agent
