@@ -18,7 +18,7 @@ enum class Verdict : std::uint8_t {
   no_name,            // malformed, or nothing said where it was meant to go
   wrong_key,          // a brokered request without the placeholder, or with another key
   over_budget,        // --max-upload is spent
-  overloaded,         // one of the limits in proxy/limits.h, or no descriptor left
+  overloaded,         // one of the limits in proxy/bounds.h, or no descriptor left
   unresolved,         // allowed, but the host's resolver gave no address
   unreachable,        // allowed, but the origin or the upstream proxy failed
 };

@@ -1,6 +1,39 @@
-proxy_sources = files('event.cc', 'rule.cc', 'upstream_proxy.cc', 'url.cc', 'wire/name.cc')
+proxy_sources = files(
+  'address.cc',
+  'allowlist.cc',
+  'connection.cc',
+  'dial.cc',
+  'event.cc',
+  'gate.cc',
+  'io/epoll.cc',
+  'io/loop.cc',
+  'io/socket.cc',
+  'io/uring.cc',
+  'name_table.cc',
+  'relay.cc',
+  'resolver.cc',
+  'rule.cc',
+  'stub_dns.cc',
+  'upstream_proxy.cc',
+  'url.cc',
+  'wire/client_hello.cc',
+  'wire/dns.cc',
+  'wire/http.cc',
+  'wire/name.cc',
+)
+
+proxy_dependencies = [
+  base,
+  threads,
+  dependency('boost'),
+  dependency('liburing', static: static),
+]
+# res_nquery moved into libc with glibc 2.34.
+if not cpp.has_function('res_nquery')
+  proxy_dependencies += cpp.find_library('resolv')
+endif
 
 proxy = declare_dependency(
-  link_with: static_library('proxy', proxy_sources, dependencies: base),
-  dependencies: base,
+  link_with: static_library('proxy', proxy_sources, dependencies: proxy_dependencies),
+  dependencies: proxy_dependencies,
 )

@@ -1,6 +1,7 @@
 // The broker takes plain HTTP from the pen, and passes it on to one upstream with the real key.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string>
 
@@ -24,6 +25,8 @@ struct BrokerSpec {
   std::string key_prefix = "Bearer ";
   // Paths on the host of PEM files to trust, beside the system's store.
   Strings ca_files;
+  // On the pen's 127.0.0.1. The launcher listens there, and hands over the socket.
+  std::uint16_t port = 0;
 };
 
 }  // namespace agentpen::proxy

@@ -1,0 +1,77 @@
+// What the connections of one gate share. All but the allowlist belongs to the loop's thread.
+#pragma once
+
+#include <climits>
+#include <optional>
+
+#include "proxy/allowlist.h"
+#include "proxy/gate.h"
+#include "proxy/io/pipes.h"
+#include "proxy/name_table.h"
+#include "proxy/resolver.h"
+
+namespace agentpen::proxy {
+
+// --max-upload. Bytes are paid for before they are sent, and once some are refused, all are.
+class Budget {
+ public:
+  static constexpr const char* kSpent = "the upload budget is spent";
+
+  explicit Budget(std::optional<std::uint64_t> limit) : left_(limit.value_or(UINT64_MAX)) {}
+
+  bool pay(std::uint64_t bytes) {
+    spent_ = spent_ || bytes > left_;
+    if (!spent_) left_ -= bytes;
+    return !spent_;
+  }
+
+ private:
+  std::uint64_t left_;
+  bool spent_ = false;
+};
+
+// Adds one to a counter for as long as it lives.
+class Counted {
+ public:
+  explicit Counted(std::size_t& counter) : counter_(counter) { ++counter_; }
+  Counted(const Counted&) = delete;
+  Counted& operator=(const Counted&) = delete;
+  ~Counted() { --counter_; }
+
+ private:
+  std::size_t& counter_;
+};
+
+struct Context {
+  Context(const GateSpec& spec, Observer on_event)
+      : allowlist(spec.audit),
+        budget(spec.max_upload),
+        upstream_proxy(spec.upstream_proxy),
+        open(spec.open),
+        open_ipv6(spec.open_ipv6),
+        observer(std::move(on_event)) {}
+
+  void report(Event& event, Time started) const {
+    event.duration_ms = (loop.now() - started) / std::chrono::milliseconds(1);
+    if (observer) observer(event);
+  }
+
+  Loop loop;
+  Resolver resolver{loop};
+  PipePool pipes;
+  Allowlist allowlist;
+  NameTable names;
+  Budget budget;
+  std::optional<UpstreamProxy> upstream_proxy;
+  bool open;
+  bool open_ipv6;
+  Observer observer;
+
+  int descriptor_limit = INT_MAX;
+  std::size_t connections = 0;
+  std::size_t open_queries = 0;
+  std::size_t uploads =
+      0;  // connections that may hold bytes of the pen's, which stopping waits for
+};
+
+}  // namespace agentpen::proxy

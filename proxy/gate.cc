@@ -1,0 +1,139 @@
+#include "proxy/gate.h"
+
+#include <fcntl.h>
+#include <netinet/tcp.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "launcher/base/error.h"
+#include "proxy/bounds.h"
+#include "proxy/connection.h"
+#include "proxy/stub_dns.h"
+
+namespace agentpen::proxy {
+
+class Gate::Server {
+ public:
+  Server(const GateSpec& spec, Observer observer)
+      : context_(spec, std::move(observer)), stop_bell_(context_.loop, make_doorbell()) {
+    check(stop_bell_.fd(), "create the gate's eventfd");
+    for (const Rule& rule : spec.allow) context_.allowlist.allow(rule);
+    for (const Rule& rule : spec.allow_private) context_.allowlist.allow(rule, true);
+    for (const Rule& rule : spec.deny) context_.allowlist.deny(rule);
+    if (spec.broker) throw Error("this build has no broker", "Use --no-broker.");
+  }
+
+  Context& context() { return context_; }
+  void stop() const { ring_doorbell(stop_bell_.fd()); }
+
+  void run(Sockets sockets) {
+    Loop& loop = context_.loop;
+    if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+      context_.descriptor_limit = static_cast<int>(std::min<rlim_t>(limit.rlim_cur, INT_MAX));
+    }
+    if (sockets.dns) loop.spawn(serve_dns_datagrams(context_, std::move(sockets.dns)));
+    listen(std::move(sockets.listener), Event::Kind::connection,
+           [this](Fd fd) { return route(std::move(fd)); });
+    for (PortRelay& relay : sockets.relays) {
+      listen(std::move(relay.listener), Event::Kind::relay,
+             [this, &relay](Fd fd) { return serve_port_relay(context_, std::move(fd), relay); });
+    }
+    Task<> stopped = wait_for_stop();
+    stopped.start();
+    while (!stopped.done()) loop.turn();
+    drain();
+    loop.close();
+    listeners_.clear();
+  }
+
+ private:
+  using Handler = std::function<Task<>(Fd)>;
+
+  Task<> wait_for_stop() { co_await stop_bell_.readable(); }
+
+  // `echo x | nc host port` has exited before its connection is even accepted.
+  void drain() {
+    Loop& loop = context_.loop;
+    const Time deadline = Clock::now() + kDrainTime;
+    const auto has_backlog = [](const Socket& socket) { return wait_readable(socket.fd(), 0); };
+    do {
+      loop.turn(context_.uploads > 0 ? deadline : loop.now());
+    } while (loop.now() < deadline &&
+             (context_.uploads > 0 || loop.has_ready_tasks() ||
+              std::any_of(listeners_.begin(), listeners_.end(), has_backlog)));
+  }
+
+  void listen(Fd listener, Event::Kind kind, Handler handler) {
+    if (!listener) return;
+    check(fcntl(listener.get(), F_SETFL, O_NONBLOCK), "make the gate's listener non-blocking");
+    Socket& socket = listeners_.emplace_back(context_.loop, std::move(listener));
+    context_.loop.spawn(accept_all(socket, kind, std::move(handler)));
+  }
+
+  Task<> accept_all(Socket& listener, Event::Kind kind, Handler handler) {
+    constexpr std::chrono::milliseconds kPauseAfterFailure{20};
+    Alarm pause(context_.loop);
+    int result = 0;
+    while (result != -ECANCELED) {
+      result = co_await listener.try_accept();
+      if (result >= 0) {
+        take(Fd(result), kind, handler);
+      } else if (result != -ECANCELED && result != -ECONNABORTED) {
+        // Short of memory or descriptors, accept fails at once and leaves the connection queued.
+        if (result != -EAGAIN) co_await pause.sleep_until(context_.loop.now() + kPauseAfterFailure);
+        result = co_await listener.readable();
+      }
+    }
+  }
+
+  // A new descriptor is the lowest one free, so its number tells how few are left.
+  void take(Fd connection, Event::Kind kind, const Handler& handler) {
+    const bool full = context_.connections >= kMaxConnections;
+    if (full || connection.get() >= context_.descriptor_limit - kSpareDescriptors) {
+      reset_on_close(connection.get());
+      Event event{.kind = kind, .verdict = Verdict::overloaded};
+      event.detail =
+          full ? "too many connections" : "too many connections for the limit on open files";
+      context_.report(event, context_.loop.now());
+      return;
+    }
+    set_option(connection.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+    context_.loop.spawn(handler(std::move(connection)));
+  }
+
+  // If getsockname fails, address and port stay zero, and the connection is refused.
+  Task<> route(Fd connection) {
+    sockaddr_in local{};
+    socklen_t size = sizeof local;
+    getsockname(connection.get(), reinterpret_cast<sockaddr*>(&local), &size);
+    const std::uint32_t address = ntohl(local.sin_addr.s_addr);
+    const std::uint16_t port = ntohs(local.sin_port);
+    if (address == kDnsAddress && port == kDnsPort) {
+      return serve_dns_stream(context_, std::move(connection));
+    }
+    return serve_connection(context_, std::move(connection), address, port);
+  }
+
+  Context context_;
+  Socket stop_bell_;
+  std::list<Socket> listeners_;
+};
+
+Gate::Gate(const GateSpec& spec, Observer observer)
+    : server_(std::make_unique<Server>(spec, std::move(observer))) {}
+
+Gate::~Gate() = default;
+
+void Gate::run(Sockets sockets) { server_->run(std::move(sockets)); }
+
+void Gate::stop() { server_->stop(); }
+
+void Gate::grant(const Rule& rule, bool allow_private) {
+  server_->context().allowlist.allow(rule, allow_private);
+}
+
+std::string_view Gate::backend() const { return server_->context().loop.backend(); }
+
+}  // namespace agentpen::proxy
