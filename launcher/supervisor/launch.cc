@@ -1,5 +1,6 @@
 #include "launcher/supervisor/launch.h"
 
+#include "launcher/agent/agent.h"
 #include "launcher/pen/landlock.h"
 #include "launcher/policy/view.h"
 #include "launcher/project/guard/guard.h"
@@ -29,20 +30,24 @@ void plan_kernel_layers(Policy& policy, pen::Spec& spec) {
 Launch plan_launch(Policy& policy) {
   const Request& request = policy.request;
   Launch launch;
+  for (const std::string& path : agent::state_paths(request, policy.user)) policy.keep_out(path);
   add_system(policy);
   add_base_environment(policy);
   add_grants(policy);
+  agent::AgentPlan agent = agent::add_agent(policy);
   tools::add_tools(policy);
   add_variable_changes(policy);
   add_hidden_paths(policy);
+  launch.duties.push_back(std::move(agent.duty));
   launch.duties.push_back(overlay::add_overlay(policy));
   launch.duties.push_back(guard::add_guard(policy));
-  launch.network = network::plan_network(policy, std::nullopt);
+  launch.network = network::plan_network(policy, std::move(agent.broker));
   launch.limits = limits::plan_limits(policy);
   launch.duties.push_back(std::move(launch.limits.duty));
   std::erase(launch.duties, nullptr);
   mask_what_remains(policy);
 
+  launch.agent = agent.name;
   pen::Spec& spec = launch.pen;
   spec.files = plan_files(policy);
   spec.network = launch.network.netns;
