@@ -50,6 +50,9 @@ struct NetworkPlan {
 // Adds to the policy too: a preset's registry settings, and the pins that protect the log.
 NetworkPlan plan_network(Policy& policy, std::optional<proxy::BrokerSpec> broker);
 
+// As --net spells it.
+std::string_view net_name(Net net);
+
 // From --upstream-proxy, or the host's HTTPS_PROXY and NO_PROXY.
 std::optional<proxy::UpstreamProxy> upstream_proxy_of(const Request& request, const User& user);
 

@@ -1,0 +1,93 @@
+#include "launcher/network/host_network.h"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+
+#include "launcher/base/error.h"
+
+namespace agentpen::network {
+namespace {
+
+// clang-format off
+constexpr const char* kAlwaysClosed[] = {
+    "0.0.0.0/8", "127.0.0.0/8", "::/96", "::ffff:0:0/96",  // each leads pasta to the host's loopback
+    "169.254.0.0/16", "fe80::/10", "fd00:ec2::/32",        // where clouds hand out credentials
+    "224.0.0.0/3", "ff00::/8",
+    "198.19.255.0/24", "fd61:6765:6e74::/64",              // pasta's side of the link
+};
+// clang-format on
+
+// A file's lines, each split at runs of spaces.
+std::vector<Strings> proc_table(const Facts& facts, std::string_view name) {
+  const auto text = facts.read(strf("/proc/net/{}", name), std::size_t{64} << 20U);
+  std::vector<Strings> rows;
+  for (const std::string& line : split(text.value_or(""), '\n')) {
+    Strings fields = split(line, ' ');
+    std::erase(fields, "");
+    if (!fields.empty()) rows.push_back(std::move(fields));
+  }
+  return rows;
+}
+
+std::string with_colons(std::string digits) {
+  for (std::size_t at = 4; at < digits.size(); at += 5) digits.insert(at, ":");
+  return digits;
+}
+
+Strings own_addresses(const Facts& facts) {
+  const std::vector<Strings> trie = proc_table(facts, "fib_trie");
+  if (trie.empty()) {
+    throw Error("cannot read the host's own addresses from /proc/net/fib_trie",
+                "--net open needs them, to keep the pen from the host's servers.");
+  }
+  Strings addresses;
+  std::string leaf;
+  // "|-- 192.0.2.2", and below it "/32 host LOCAL".
+  for (const Strings& row : trie) {
+    if (row.size() == 2 && row[0] == "|--") leaf = row[1];
+    if (row.size() >= 3 && row[2] == "LOCAL" && row[0] != "/0") addresses.push_back(leaf + row[0]);
+  }
+  for (const Strings& row : proc_table(facts, "if_inet6")) addresses.push_back(with_colons(row[0]));
+  return addresses;
+}
+
+}  // namespace
+
+std::vector<netns::Prefix> closed_when_open(const Facts& facts) {
+  Strings texts(std::begin(kAlwaysClosed), std::end(kAlwaysClosed));
+  for (std::string& address : own_addresses(facts)) texts.push_back(std::move(address));
+  std::vector<netns::Prefix> closed;
+  for (const std::string& text : texts) {
+    const netns::Prefix prefix = netns::Prefix::parse(text);
+    if (std::ranges::none_of(closed, [&](const auto& known) { return known.contains(prefix); })) {
+      closed.push_back(prefix);
+    }
+  }
+  return closed;
+}
+
+std::string ipv6_interface(const Facts& facts) {
+  const std::vector<Strings> addresses = proc_table(facts, "if_inet6");
+  // Destination, its length, ..., interface.
+  for (const Strings& route : proc_table(facts, "ipv6_route")) {
+    if (route.size() < 10 || route[1] != "00") continue;
+    // Older versions of pasta switch IPv6 off for an interface with no link-local address.
+    if (std::ranges::any_of(addresses, [&](const Strings& address) {
+          return address.back() == route.back() && address[0].starts_with("fe80");
+        })) {
+      return route.back();
+    }
+  }
+  return {};
+}
+
+bool listens_on_ipv4_loopback(const Facts& facts, std::uint16_t port) {
+  const std::string loopback = strf("{:08X}:{:04X}", htonl(INADDR_LOOPBACK), port);
+  const std::string any = strf("00000000:{:04X}", port);
+  return std::ranges::any_of(proc_table(facts, "tcp"), [&](const Strings& row) {
+    return row.size() > 3 && (row[1] == loopback || row[1] == any) && row[3] == "0A";
+  });
+}
+
+}  // namespace agentpen::network

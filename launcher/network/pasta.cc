@@ -1,0 +1,84 @@
+#include "launcher/network/pasta.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+namespace agentpen::network {
+
+Strings pasta_arguments(const PastaPlan& plan, pid_t target, bool as_root) {
+  Strings arguments{plan.program};
+  const auto add = [&arguments](const Strings& more) {
+    arguments.insert(arguments.end(), more.begin(), more.end());
+  };
+  // The pid line on standard output says that it is ready.
+  add({"--foreground", "--quiet", "--pid", "/proc/self/fd/1", "--no-netns-quit"});
+  // By default the gateway's address stands for the host's loopback, and every port is forwarded.
+  add({"--no-map-gw", "--no-dhcp", "--no-dhcpv6", "--no-ndp", "--no-ra"});
+  add({"-t", "none", "-u", "none", "-U", "none"});
+  Strings ports;
+  for (const std::uint16_t port : plan.host_ports) ports.push_back(std::to_string(port));
+  add({"-T", ports.empty() ? "none" : join(ports, ",")});
+  if (!plan.open) add({"--no-udp", "--no-icmp"});
+
+  // Given all of these, pasta asks nothing of the host's routes, and so starts offline too. The pen
+  // never addresses the gateways.
+  add({"-I", netns::kInterface, "-M", "02:00:00:00:00:01"});
+  add({"-a", netns::kAddress4, "-n", "24", "-g", "198.19.255.1"});
+  if (plan.ipv6_interface.empty()) {
+    add({"-4", "-i", "lo"});
+  } else {
+    add({"-a", netns::kAddress6, "-g", "fe80::1", "-i", plan.ipv6_interface});
+  }
+  // Otherwise it becomes nobody, who cannot enter root's namespaces.
+  if (as_root) add({"--runas", "0"});
+  add({std::to_string(target)});
+  return arguments;
+}
+
+Pasta::Pasta(const PastaPlan& plan, pid_t target) {
+  Pipe output = make_pipe();
+  Pipe errors = make_pipe();
+  // Its complaints are read only after its end, and must not hold it up before.
+  for (const Fd* end : {&errors.read, &errors.write}) {
+    check(fcntl(end->get(), F_SETFL, O_NONBLOCK), "set up a pipe");
+  }
+  child_ = spawn({.argv = pasta_arguments(plan, target, geteuid() == 0),
+                  .output = output.write.get(),
+                  .errors = errors.write.get(),
+                  .own_session = true});
+  output_ = std::move(output.read);
+  errors_ = std::move(errors.read);
+}
+
+bool Pasta::await_ready(int timeout_ms) {
+  // A usage message comes the same way.
+  char first = 0;
+  ready_ = wait_readable(output_.get(), timeout_ms) && read(output_.get(), &first, 1) == 1 &&
+           first >= '1' && first <= '9';
+  return ready_;
+}
+
+void Pasta::kill() const {
+  if (child_) child_.signal(SIGKILL);
+}
+
+std::string Pasta::post_mortem() {
+  kill();
+  const int status = child_.wait();
+  std::string text =
+      status > 128 ? strf("killed by signal {}", status - 128) : strf("exit status {}", status);
+  std::array<char, 65536> block;
+  const ssize_t got = read(errors_.get(), block.data(), block.size());
+  const Strings lines =
+      split(trim({block.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))}), '\n');
+  constexpr std::size_t kLastLines = 3;
+  for (std::size_t i = lines.size() - std::min(lines.size(), kLastLines); i < lines.size(); ++i) {
+    text += "; " + escape(lines[i].substr(0, 200));
+  }
+  return text;
+}
+
+}  // namespace agentpen::network

@@ -1,0 +1,105 @@
+#include "launcher/network/ports.h"
+
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "launcher/network/host_network.h"
+
+namespace agentpen::network {
+namespace {
+
+// The user's come first. With --net none, only they count.
+template <typename T>
+std::vector<Given<T>> ports_granted(const Policy& policy, std::vector<Given<T>> ports,
+                                    const std::vector<Given<T>>& added) {
+  if (policy.request.net != Net::none) ports.insert(ports.end(), added.begin(), added.end());
+  return ports;
+}
+
+bool is_served_in_pen(const NetworkPlan& plan, std::uint16_t port) {
+  return std::ranges::any_of(plan.netns.listeners,
+                             [port](netns::LoopbackPort where) { return where.port == port; });
+}
+
+void add_host_port(const Policy& policy, NetworkPlan& plan, const Given<std::uint16_t>& given) {
+  const std::uint16_t port = given.value;
+  if (plan.gate.broker && plan.gate.broker->port == port) {
+    throw Error(strf("{}: the broker has port {} in the pen", given.origin.text, port),
+                "Move the server to another port, or use --no-broker.");
+  }
+  if (is_served_in_pen(plan, port)) return;
+  const bool by_pasta = plan.pasta && !plan.log && !plan.gate.max_upload &&
+                        listens_on_ipv4_loopback(policy.facts, port);
+  if (by_pasta) {
+    plan.pasta->host_ports.push_back(port);
+    plan.pasta->required = true;
+  } else {
+    plan.netns.listeners.push_back({AF_INET, port});
+  }
+  plan.netns.listeners.push_back({AF_INET6, port});
+  plan.rows.push_back({"host-port", std::to_string(port), given.origin.text});
+}
+
+void add_published(NetworkPlan& plan, const Given<PublishedPort>& given) {
+  const auto [host, pen] = given.value;
+  const auto earlier =
+      std::ranges::find(plan.published, host, [](const auto& other) { return other.value.host; });
+  if (earlier != plan.published.end()) {
+    if (earlier->value.pen == pen || given.origin.kind == Origin::Kind::automatic) return;
+    throw Error(strf("{}: the host's port {} is published twice, for the pen's {} and {}",
+                     given.origin.text, host, earlier->value.pen, pen),
+                "Give each its own, as in --publish HOSTPORT:PORT.");
+  }
+  if (is_served_in_pen(plan, pen)) {
+    throw Error(strf("{}: the pen's port {} cannot be published, since it leads out of the pen",
+                     given.origin.text, pen),
+                "--host-port or the broker has it. Have the pen's server use another port.");
+  }
+  plan.published.push_back(given);
+  plan.netns.lowest_port = std::min(plan.netns.lowest_port, pen);
+  plan.rows.push_back({"publish", strf("{}:{}", host, pen), given.origin.text});
+}
+
+[[noreturn]] void cannot_publish(const Given<PublishedPort>& port, int code) {
+  const auto [host, pen] = port.value;
+  const std::string other = strf("choose another, as in --publish {}:{}",
+                                 host < 1024 ? 8000 + host : host % 65535 + 1, pen);
+  const std::string subject = strf("{}: cannot publish port {}", port.origin.text, host);
+  if (code != EADDRINUSE) {
+    throw Error(strf("{}: {}", subject, errno_text(code)), strf("If it is privileged, {}.", other),
+                code);
+  }
+  throw Error(subject + ": it is in use on this machine",
+              strf("Stop the program that has it (ss -ltnp 'sport = {}' names it){}.", host,
+                   port.origin.kind == Origin::Kind::automatic ? "" : ", or " + other),
+              code);
+}
+
+}  // namespace
+
+void plan_ports(const Policy& policy, NetworkPlan& plan) {
+  const Request& request = policy.request;
+  for (const auto& port : ports_granted(policy, request.host_ports, policy.host_ports)) {
+    add_host_port(policy, plan, port);
+  }
+  for (const auto& port : ports_granted(policy, request.published_ports, policy.published_ports)) {
+    add_published(plan, port);
+  }
+}
+
+std::vector<Fd> listen_on_host(const Given<PublishedPort>& port) {
+  std::vector<Fd> listeners;
+  for (const int family : {AF_INET, AF_INET6}) {
+    const netns::LoopbackPort where{family, port.value.host};
+    if (Fd listener = netns::listen_on_loopback(where)) {
+      listeners.push_back(std::move(listener));
+    } else if (!netns::lacks_ipv6(where, errno)) {
+      cannot_publish(port, errno);
+    }
+  }
+  return listeners;
+}
+
+}  // namespace agentpen::network

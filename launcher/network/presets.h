@@ -1,0 +1,35 @@
+// Rules as the user gives them, @presets among them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launcher/base/error.h"
+#include "launcher/policy/policy.h"
+#include "proxy/rule.h"
+
+namespace agentpen::network {
+
+struct Expansion {
+  struct Allowed {
+    proxy::Rule rule;
+    bool allow_private = false;  // a mirror that the user's own tool is set to
+  };
+  std::vector<Allowed> rules;
+  std::vector<std::uint16_t> host_ports;  // of mirrors on the host's loopback
+  bool is_mirror = false;
+};
+
+bool is_preset(std::string_view text);
+
+// For a package preset, also points the tool in the pen at the user's registry. An Error names the
+// rule's origin.
+Expansion expand_rule(Policy& policy, const Given<std::string>& given);
+std::vector<proxy::Rule> expand_denial(const Policy& policy, const Given<std::string>& given);
+
+// The preset that has this host built in, as "@name".
+std::optional<std::string_view> preset_with(std::string_view host);
+
+}  // namespace agentpen::network

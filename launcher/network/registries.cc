@@ -1,0 +1,342 @@
+#include "launcher/network/registries.h"
+
+#define TOML_EXCEPTIONS 0
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/base/process.h"
+#include "proxy/url.h"
+
+namespace agentpen::network {
+namespace {
+
+struct Setting {
+  std::string value;
+  std::string source;
+};
+// Later sources replace earlier ones. A key in a section is "section.key".
+using Settings = std::map<std::string, Setting, std::less<>>;
+
+// What --env gives the pen counts as the user's setting too.
+std::string user_variable(const Policy& policy, const std::string& name) {
+  const auto given = policy.environment.find(name);
+  const bool named =
+      given != policy.environment.end() && given->second.origin.kind != Origin::Kind::automatic;
+  return named ? *policy.variable(name) : policy.user.variable(name);
+}
+
+std::string variable_or(const Policy& policy, const std::string& name, std::string fallback) {
+  std::string value = policy.user.variable(name);
+  return value.empty() ? std::move(fallback) : std::move(value);
+}
+
+void read_variable(Settings& settings, const Policy& policy, const std::string& name,
+                   const std::string& key) {
+  std::string value = user_variable(policy, name);
+  if (!value.empty()) settings[key] = {std::move(value), '$' + name};
+}
+
+// "" for a file that a pen could have written.
+std::string user_file(const Policy& policy, const std::string& path) {
+  const auto found = policy.facts.resolve(expand_home(path, policy.user.home));
+  if (!found || policy.pen_controls(*found)) return {};
+  return policy.facts.read(found->path, std::size_t{1} << 20U).value_or("");
+}
+
+// The dialects of .npmrc, pip.conf and go's env file. Only pip's has `continued` lines.
+void read_ini(Settings& settings, const Policy& policy, const std::string& path,
+              bool continued = false) {
+  std::string section;
+  Setting* last = nullptr;
+  for (const std::string& raw : split(user_file(policy, path), '\n')) {
+    const std::string_view line = trim(raw);
+    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
+    const std::size_t equals = line.find_first_of(continued ? "=:" : "=");
+    if (continued && last != nullptr && raw[0] != line[0]) {
+      last->value += strf(" {}", line);
+    } else if (line.starts_with('[') && line.ends_with(']')) {
+      section = strf("{}.", line.substr(1, line.size() - 2));
+      last = nullptr;
+    } else if (equals != line.npos) {
+      std::string key = section + std::string(trim(line.substr(0, equals)));
+      if (continued) std::ranges::replace(key, '_', '-');
+      std::string_view value = trim(line.substr(equals + 1));
+      if (value.starts_with('"') || value.starts_with('\'')) {
+        value = value.substr(1, value.find(value[0], 1) - 1);
+      }
+      last = &(settings[key] = {std::string(value), path});
+    }
+  }
+}
+
+toml::table read_toml(const Policy& policy, const std::string& path) {
+  toml::parse_result result = toml::parse(user_file(policy, path));
+  if (result) return std::move(result).table();
+  throw Error(strf("{}:{} is not valid TOML", escape(path), result.error().source().begin.line),
+              "Correct it, or name the registry's host with --allow.");
+}
+
+Strings words_of(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c == '\t' || c == '\n'; }, ' ');
+  Strings words = split(text, ' ');
+  std::erase(words, "");
+  return words;
+}
+
+// Records a registry, and gives its URL as the pen may know it. "" if it is not HTTP.
+std::string add_url(Registries& registries, std::string_view text, const std::string& source) {
+  const auto url = proxy::parse_url(trim(text));
+  if (!url || (url->scheme != "http" && url->scheme != "https")) return {};
+  std::string host = proxy::authority(url->host, url->port);
+  if (url->port == 0) host.resize(host.rfind(':'));
+  std::string clean =
+      strf("{}://{}{}", url->scheme, host, url->path.substr(0, url->path.find_first_of("?# \t\"")));
+  registries.urls.push_back({escape(clean), source});
+  return registries.urls.back().url;
+}
+
+std::string add_urls(Registries& registries, const Setting& setting) {
+  Strings urls;
+  for (const std::string& word : words_of(setting.value)) {
+    urls.push_back(add_url(registries, word, setting.source));
+  }
+  std::erase(urls, "");
+  return join(urls, " ");
+}
+
+// As npm does for ${NAME}, but a variable that may hold a token is left alone.
+std::string expand_npm_variables(const Policy& policy, std::string text) {
+  for (std::size_t at = 0; (at = text.find("${", at)) != text.npos;) {
+    const std::size_t end = text.find('}', at);
+    if (end == text.npos) break;
+    const std::string name = text.substr(at + 2, end - at - 2);
+    const std::string lower = to_lower(name);
+    const bool secret =
+        std::ranges::any_of(std::array{"token", "key", "secret", "pass", "auth"},
+                            [&](const char* word) { return lower.find(word) != lower.npos; });
+    const std::string value = secret ? text.substr(at, end + 1 - at) : policy.user.variable(name);
+    text.replace(at, end + 1 - at, value);
+    at += value.size();
+  }
+  return text;
+}
+
+// npm takes its variables in any case.
+Settings npm_variables(const Policy& policy) {
+  constexpr std::string_view kPrefix = "npm_config_";
+  Settings settings;
+  const auto read_all_of = [&](const auto& environment) {
+    for (const auto& entry : environment) {
+      const std::string name = to_lower(entry.first);
+      if (!name.starts_with(kPrefix)) continue;
+      read_variable(settings, policy, entry.first, name.substr(kPrefix.size()));
+    }
+  };
+  read_all_of(policy.user.environment);
+  read_all_of(policy.environment);
+  return settings;
+}
+
+// In "/", where no project's .npmrc applies. The user's own has been read already.
+Setting ask_npm(const Policy& policy, const Settings& settings) {
+  const auto npm = policy.find_helper("npm");
+  if (!npm) {
+    throw Error("@npm follows your npm's settings, but there are none, and no npm to ask",
+                "Install npm, or put a line registry=URL in ~/.npmrc.");
+  }
+  Command command{.argv = {*npm, "config", "get", "registry", "--userconfig=/dev/null",
+                           "--update-notifier=false", "--logs-max=0", "--cache=/dev/null/npm"}};
+  for (const char* key : {"globalconfig", "prefix"}) {
+    const auto found = settings.find(key);
+    if (found == settings.end()) continue;
+    const std::string path =
+        policy.facts.locate(expand_home(found->second.value, policy.user.home));
+    if (path.starts_with('/') && !policy.pen_can_write(path)) {
+      command.argv.push_back(strf("--{}={}", key, path));
+    }
+  }
+  const std::string node = policy.find_helper("node").value_or("/usr/bin/node");
+  command.environment = {strf("PATH={}:/usr/bin:/bin", path_parent(node)),
+                         "HOME=" + policy.user.home};
+  const Captured answer = capture(command, {}, 65536);
+  if (answer.status != 0) {
+    throw Error(strf("{} could not say which registry it uses (exit status {})", escape(*npm),
+                     answer.status),
+                "Try npm config get registry, or put a line registry=URL in ~/.npmrc.");
+  }
+  return {std::string(trim(answer.output)), "npm config get registry"};
+}
+
+void read_uv_file(Settings& settings, const Policy& policy, const std::string& path) {
+  const toml::table table = read_toml(policy, path);
+  const auto add = [&](const char* key, std::optional<std::string> url) {
+    if (url) settings[key] = {settings[key].value + ' ' + *url, path};
+  };
+  if (const auto url = table["index-url"].value<std::string>()) settings["main"] = {*url, path};
+  if (const toml::array* extras = table["extra-index-url"].as_array()) {
+    for (const toml::node& extra : *extras) add("extra", extra.value<std::string>());
+  }
+  if (const toml::array* indexes = table["index"].as_array()) {
+    for (const toml::node& node : *indexes) {
+      const toml::node_view index(node);
+      const auto url = index["url"].value<std::string>();
+      if (url && index["default"].value_or(false)) {
+        settings["main"] = {*url, path};
+      } else if (!index["explicit"].value_or(false)) {
+        add("extra", url);
+      }
+    }
+  }
+}
+
+// Gives the keys "main" and "extra", as `uv_settings` does.
+Settings pip_settings(const Policy& policy) {
+  Settings read;
+  for (const std::string& path :
+       {std::string("/etc/xdg/pip/pip.conf"), std::string("/etc/pip.conf"),
+        std::string("~/.pip/pip.conf"), path_join(policy.user.config_home(), "pip/pip.conf"),
+        policy.user.variable("PIP_CONFIG_FILE")}) {
+    read_ini(read, policy, path, true);
+  }
+  Settings settings;
+  for (const std::string section : {"global.", "install."}) {
+    if (read.contains(section + "index-url")) settings["main"] = read[section + "index-url"];
+    if (read.contains(section + "extra-index-url")) {
+      settings["extra"] = read[section + "extra-index-url"];
+    }
+  }
+  read_variable(settings, policy, "PIP_INDEX_URL", "main");
+  read_variable(settings, policy, "PIP_EXTRA_INDEX_URL", "extra");
+  return settings;
+}
+
+Settings uv_settings(const Policy& policy) {
+  Settings settings;
+  read_uv_file(settings, policy, "/etc/uv/uv.toml");
+  read_uv_file(settings, policy, path_join(policy.user.config_home(), "uv/uv.toml"));
+  read_variable(settings, policy, "UV_INDEX_URL", "main");
+  read_variable(settings, policy, "UV_DEFAULT_INDEX", "main");
+  read_variable(settings, policy, "UV_EXTRA_INDEX_URL", "extra");
+  return settings;
+}
+
+}  // namespace
+
+Registries npm_registries(const Policy& policy) {
+  const Settings variables = npm_variables(policy);
+  const auto userconfig = variables.find("userconfig");
+  Settings settings;
+  read_ini(settings, policy, userconfig == variables.end() ? "~/.npmrc" : userconfig->second.value);
+  for (const auto& [key, setting] : variables) settings[key] = setting;
+  const bool asked = !settings.contains("registry");
+  if (asked) settings["registry"] = ask_npm(policy, settings);
+
+  Registries registries{.file = path_join(policy.user.real_home, ".npmrc")};
+  for (const auto& [key, setting] : settings) {
+    if (key != "registry" && !(key.starts_with('@') && key.ends_with(":registry"))) continue;
+    const std::string url =
+        add_url(registries, expand_npm_variables(policy, setting.value), setting.source);
+    if (url.empty()) {
+      throw Error(strf("npm's {} from {} is not an HTTP URL", escape(key), escape(setting.source)),
+                  "Correct the setting.");
+    }
+    registries.content += strf("{}={}\n", escape(key), url);
+    if (key != "registry") continue;
+    registries.urls.back().is_tools_default = asked;
+    for (const char* name :
+         {"npm_config_registry", "YARN_NPM_REGISTRY_SERVER", "COREPACK_NPM_REGISTRY"}) {
+      // corepack adds a slash of its own.
+      registries.variables[name] = url.substr(0, url.find_last_not_of('/') + 1);
+    }
+  }
+  return registries;
+}
+
+Registries python_registries(const Policy& policy) {
+  Settings pip = pip_settings(policy);
+  Settings uv = uv_settings(policy);
+  // Where the user has set up only one of the two, the agent may still pick the other.
+  if (uv.empty()) uv = pip;
+  if (pip.empty()) pip = uv;
+  Registries registries;
+  const auto pass = [&](const char* name, const Setting& setting) {
+    const std::string urls = add_urls(registries, setting);
+    if (!urls.empty()) registries.variables[name] = urls;
+  };
+  pass("PIP_INDEX_URL", pip["main"]);
+  pass("PIP_EXTRA_INDEX_URL", pip["extra"]);
+  pass("UV_DEFAULT_INDEX", uv["main"]);
+  pass("UV_EXTRA_INDEX_URL", uv["extra"]);
+  registries.replace_default = registries.variables.contains("PIP_INDEX_URL") &&
+                               registries.variables.contains("UV_DEFAULT_INDEX");
+  return registries;
+}
+
+Registries cargo_registries(const Policy& policy) {
+  const std::string home = variable_or(policy, "CARGO_HOME", "~/.cargo");
+  std::string path = path_join(home, "config");
+  if (user_file(policy, path).empty()) path += ".toml";
+  const toml::table config = read_toml(policy, path);
+  Registries registries;
+  // Gives the index as a TOML string, or "".
+  const auto add_index = [&](std::string index) -> std::string {
+    constexpr std::string_view kSparse = "sparse+";
+    const std::string_view scheme = index.starts_with(kSparse) ? kSparse : "";
+    const std::string url = add_url(registries, index.erase(0, scheme.size()), path);
+    return url.empty() ? "" : strf("\"{}{}\"", scheme, url);
+  };
+
+  // One replacement may name another.
+  std::string name = "crates-io";
+  for (int hops = 0; hops < 8 && config["source"][name]["replace-with"]; ++hops) {
+    name = config["source"][name]["replace-with"].value_or(name);
+  }
+  const std::string mirror = add_index(config["source"][name]["registry"].value_or(
+      config["registries"][name]["index"].value_or(std::string())));
+  if (mirror.empty()) return registries;
+  registries.replace_default = true;
+  // No variable replaces a source. Cargo reads this file for every directory below it.
+  registries.file = "/.cargo/config.toml";
+  const char* form = config["source"][name]["registry"] ? "source" : "registries";
+  registries.content =
+      strf("[source.crates-io]\nreplace-with = \"{0}\"\n\n[{1}.\"{0}\"]\n{2} = {3}\n", escape(name),
+           form, config["source"][name]["registry"] ? "registry" : "index", mirror);
+  return registries;
+}
+
+Registries go_registries(const Policy& policy) {
+  Settings settings;
+  read_ini(settings, policy,
+           variable_or(policy, "GOENV", path_join(policy.user.config_home(), "go/env")));
+  Registries registries;
+  for (const char* name : {"GOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE", "GONOPROXY"}) {
+    read_variable(settings, policy, name, name);
+    const Setting& setting = settings[name];
+    std::string value;
+    // Each URL is followed by the "," or "|" that says when to go on to the next.
+    for (std::size_t at = 0; at < setting.value.size();) {
+      const std::size_t end =
+          std::min(setting.value.find_first_of(",| ", at), setting.value.size());
+      std::string word = setting.value.substr(at, end - at);
+      const bool bare_host = name == std::string_view("GOPROXY") && word.find('.') != word.npos &&
+                             word.find("://") == word.npos;
+      if (bare_host) word.insert(0, "https://");
+      value += word.starts_with("http") ? add_url(registries, word, setting.source) : word;
+      value += setting.value.substr(end, 1);
+      at = end + 1;
+    }
+    if (!value.empty()) registries.variables[name] = value;
+    if (name == std::string_view("GOPROXY")) registries.replace_default = !registries.urls.empty();
+  }
+  // Unless the mirror serves the checksum database too, go asks the public one.
+  if (registries.replace_default && !registries.variables.contains("GOSUMDB")) {
+    registries.also = "sum.golang.org";
+  }
+  return registries;
+}
+
+}  // namespace agentpen::network

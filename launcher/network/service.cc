@@ -1,0 +1,310 @@
+#include "launcher/network/service.h"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <ctime>
+#include <exception>
+#include <thread>
+
+#include "launcher/network/anchor.h"
+#include "launcher/network/control.h"
+#include "launcher/network/log.h"
+#include "launcher/network/pasta.h"
+#include "launcher/network/ports.h"
+#include "launcher/network/tally.h"
+
+namespace agentpen::network {
+namespace {
+
+constexpr int kPastaTimeoutMs = 30'000;
+constexpr std::size_t kLongestCommandShown = 200;
+
+// The gate takes two descriptors for a connection. The pen has been cloned, and keeps the old
+// limit.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  check(getrlimit(RLIMIT_NOFILE, &limit), "read the limit on descriptors");
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+std::thread thread_without_signals(std::function<void()> body) {
+  sigset_t all;
+  sigset_t before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::thread thread(std::move(body));
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return thread;
+}
+
+Strings command_shown(const Strings& command) {
+  Strings words;
+  std::size_t room = kLongestCommandShown;
+  for (const std::string& word : command) {
+    words.push_back(shell_quote(word.substr(0, room)));
+    if (word.size() >= room) {
+      words.emplace_back("...");
+      break;
+    }
+    room -= word.size() + 1;
+  }
+  return words;
+}
+
+}  // namespace
+
+class Service::Parts {
+ public:
+  Parts(const NetworkPlan& plan, const Policy& policy)
+      : plan_(plan), policy_(policy), tally_(policy.quiet_hosts) {
+    sockets_.relays = listen_for_published(plan.published);
+    if (plan.log) log_.emplace(plan, policy);
+  }
+  ~Parts() { stop_gate(); }
+
+  int fd() const { return epoll_.get(); }
+
+  void attach(std::vector<Fd> sockets, int user_namespace, int network_namespace) {
+    if (plan_.pasta || !plan_.published.empty()) anchor_.emplace(user_namespace, network_namespace);
+    if (plan_.pasta) start_pasta();
+    raise_descriptor_limit();
+    take_sockets(netns::identify(std::move(sockets)));
+    if (sockets_.dns || !sockets_.relays.empty()) make_gate();
+    control_.emplace(policy_.run_id, fd());
+    if (!pasta_ || !plan_.pasta->required) return;
+    pasta_->await_ready(kPastaTimeoutMs);
+    pasta_has_started();
+  }
+
+  void start() {
+    if (!gate_) return;
+    gate_ended_ = check_fd(eventfd(0, EFD_CLOEXEC), "make an event descriptor");
+    watch_readable(fd(), gate_ended_.get());
+    thread_ = thread_without_signals([this] {
+      try {
+        gate_->run(std::move(sockets_));
+      } catch (...) {
+        gate_failure_ = std::current_exception();
+        eventfd_write(gate_ended_.get(), 1);
+      }
+    });
+  }
+
+  void attend() {
+    if (gate_ended_ && wait_readable(gate_ended_.get(), 0)) {
+      stop_gate();
+      std::rethrow_exception(gate_failure_);
+    }
+    attend_pasta();
+    if (control_) control_->attend([this](const ControlRequest& asked) { return answer(asked); });
+  }
+
+  Strings finish(int exit_status, const Strings& held_paths) {
+    control_.reset();
+    attend_pasta();
+    if (pasta_) pasta_->kill();
+    stop_gate();
+    anchor_.reset();
+    pasta_.reset();
+
+    const Request& request = policy_.request;
+    Strings messages = std::move(pasta_messages_);
+    if (request.verbosity != Verbosity::quiet) messages.push_back(tally_.summary());
+    if (plan_.gate.audit && gate_) {
+      messages.push_back(tally_.audit_report(request.config_file, request.project));
+    }
+    if (log_) messages.push_back(log_->finish(exit_status, held_paths));
+    std::erase(messages, "");
+    return messages;
+  }
+
+ private:
+  void take_sockets(netns::Sockets sockets) {
+    sockets_.dns = std::move(sockets.dns);
+    sockets_.listener = std::move(sockets.gate);
+    for (auto& [where, listener] : sockets.listeners) {
+      if (plan_.gate.broker && where.port == plan_.gate.broker->port) {
+        sockets_.broker = std::move(listener);
+      } else {
+        sockets_.relays.push_back({std::move(listener), where.port});
+      }
+    }
+  }
+
+  void make_gate() {
+    proxy::GateSpec spec = plan_.gate;
+    if (plan_.netns.reach == netns::Reach::gate) {
+      spec.upstream_proxy = upstream_proxy_of(policy_.request, policy_.user);
+    }
+    gate_.emplace(spec, [this](const proxy::Event& event) {
+      tally_.record(event);
+      if (log_) log_->record(event);
+    });
+  }
+
+  void stop_gate() {
+    if (!thread_.joinable()) return;
+    gate_->stop();
+    thread_.join();
+  }
+
+  std::vector<proxy::PortRelay> listen_for_published(
+      const std::vector<Given<PublishedPort>>& ports) {
+    std::vector<proxy::PortRelay> relays;
+    for (const Given<PublishedPort>& port : ports) {
+      for (Fd& listener : listen_on_host(port)) {
+        relays.push_back({std::move(listener), port.value.pen,
+                          [this](int family) { return anchor_->make_socket(family); }});
+      }
+    }
+    return relays;
+  }
+
+  void start_pasta() {
+    try {
+      pasta_.emplace(*plan_.pasta, anchor_->pid());
+    } catch (const Error& error) {
+      pasta_did_not_start(error.what());
+      return;
+    }
+    watch_readable(fd(), pasta_->ready_fd());
+  }
+
+  // Closing is not enough while a child that was forked in between still has a copy.
+  void unwatch(int watched) const { epoll_ctl(fd(), EPOLL_CTL_DEL, watched, nullptr); }
+
+  void pasta_has_started() {
+    unwatch(pasta_->ready_fd());
+    if (plan_.published.empty()) anchor_.reset();
+    if (pasta_->was_ready()) {
+      watch_readable(fd(), pasta_->pidfd());
+      return;
+    }
+    const std::string how = pasta_->post_mortem();
+    pasta_.reset();
+    pasta_did_not_start(how);
+  }
+
+  void pasta_did_not_start(const std::string& how) {
+    const std::string cause = strf("pasta did not start ({})", how);
+    if (plan_.pasta->required) {
+      throw Error(cause,
+                  "Run agentpen --check. Only --net open needs pasta; all else works with "
+                  "--no-pasta.");
+    }
+    if (policy_.request.verbosity == Verbosity::verbose) {
+      pasta_messages_.push_back(cause + "; no grant needed it");
+    }
+  }
+
+  void attend_pasta() {
+    if (pasta_ && !pasta_->was_ready() && wait_readable(pasta_->ready_fd(), 0)) {
+      pasta_->await_ready(0);
+      pasta_has_started();
+    }
+    if (!pasta_ || !pasta_->was_ready() || !wait_readable(pasta_->pidfd(), 0)) return;
+    unwatch(pasta_->pidfd());
+    const std::string how = pasta_->post_mortem();
+    pasta_.reset();
+    if (log_) log_->record_pasta_end(how);
+    const char* loss = plan_.pasta->open                  ? "the pen lost the internet"
+                       : !plan_.pasta->host_ports.empty() ? "--host-port stopped working on IPv4"
+                                                          : "no grant needed it";
+    pasta_loss_ = strf("pasta ended during the run ({}); {}", how, loss);
+    // A terminal may be showing a full-screen program, so there it waits for the end.
+    if (isatty(STDERR_FILENO) != 0) {
+      pasta_messages_.push_back(pasta_loss_);
+    } else {
+      say(pasta_loss_);
+    }
+  }
+
+  // Gives what stands in the way, or "".
+  std::string grant_rule(const std::string& text, bool allow_private) {
+    if (plan_.netns.reach == netns::Reach::internet) return {};
+    if (plan_.netns.reach == netns::Reach::loopback) {
+      return strf("it runs with --net none, so {} cannot be granted", escape(text));
+    }
+    proxy::Rule rule;
+    try {
+      rule = proxy::parse_rule(text);
+    } catch (const Error& error) {
+      return error.what();
+    }
+    const std::uint16_t port = rule.port == 0 ? proxy::kTlsPort : rule.port;
+    if (!rule.wildcard && std::ranges::any_of(plan_.gate.deny, [&](const proxy::Rule& denied) {
+          return covers_name(denied, rule.host) && (denied.port == 0 || denied.port == port);
+        })) {
+      return strf("{} is denied by --deny or the broker, which wins over a grant", to_string(rule));
+    }
+    gate_->grant(rule, allow_private);
+    tally_.forgive(rule, allow_private);
+    if (log_) log_->record_grant(to_string(rule), allow_private);
+    if (std::ranges::find(granted_, to_string(rule)) == granted_.end()) {
+      granted_.push_back(to_string(rule));
+    }
+    return {};
+  }
+
+  PenStatus answer(const ControlRequest& asked) {
+    const Request& request = policy_.request;
+    PenStatus status{.id = policy_.run_id,
+                     .pid = getpid(),
+                     .project = escape(request.project),
+                     .command = command_shown(request.command),
+                     .net = std::string(net_name(request.net)),
+                     .started = started_};
+    if (asked.project == status.project) {
+      for (const auto& rule : asked.allow) status.problems.push_back(grant_rule(rule, false));
+      for (const auto& rule : asked.allow_private)
+        status.problems.push_back(grant_rule(rule, true));
+    } else {
+      status.problems.push_back(pasta_loss_);
+    }
+    std::erase(status.problems, "");
+    status.granted = granted_;
+    status.refused = tally_.refusals();
+    return status;
+  }
+
+  const NetworkPlan& plan_;
+  const Policy& policy_;
+  const std::time_t started_ = std::time(nullptr);
+  const Fd epoll_ = check_fd(epoll_create1(EPOLL_CLOEXEC), "make an epoll instance");
+  Tally tally_;
+  std::optional<Log> log_;
+  std::optional<Anchor> anchor_;
+  std::optional<Pasta> pasta_;
+  Strings pasta_messages_;
+  std::string pasta_loss_;
+  std::optional<ControlServer> control_;
+  Strings granted_;
+
+  proxy::Sockets sockets_;
+  std::optional<proxy::Gate> gate_;
+  std::exception_ptr gate_failure_;
+  Fd gate_ended_;
+  std::thread thread_;
+};
+
+Service::Service(const NetworkPlan& plan, const Policy& policy)
+    : parts_(std::make_unique<Parts>(plan, policy)) {}
+Service::~Service() = default;
+
+void Service::attach(std::vector<Fd> sockets, int user_namespace, int network_namespace) {
+  parts_->attach(std::move(sockets), user_namespace, network_namespace);
+}
+void Service::start() { parts_->start(); }
+int Service::fd() const { return parts_->fd(); }
+void Service::attend() { parts_->attend(); }
+Strings Service::finish(int exit_status, const Strings& held_paths) {
+  return parts_->finish(exit_status, held_paths);
+}
+
+}  // namespace agentpen::network

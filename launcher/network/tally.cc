@@ -1,0 +1,200 @@
+#include "launcher/network/tally.h"
+
+#include <algorithm>
+
+#include "launcher/network/presets.h"
+#include "proxy/wire/name.h"
+
+namespace agentpen::network {
+namespace {
+
+using proxy::Event;
+using proxy::Verdict;
+
+constexpr std::size_t kSummaryLines = 10;
+
+bool is_outage(Verdict verdict) {
+  return verdict == Verdict::unresolved || verdict == Verdict::unreachable;
+}
+
+std::string_view reason_for(Verdict verdict) {
+  switch (verdict) {
+    case Verdict::allowed:
+    case Verdict::audited:
+      break;
+    case Verdict::not_listed:
+      return "not allowed";
+    case Verdict::denied:
+      return "denied by --deny or the broker";
+    case Verdict::private_address:
+      return "resolves to a private address";
+    case Verdict::forbidden_address:
+      return "resolves to an address that no rule can allow";
+    case Verdict::no_name:
+      return "no valid name was given";
+    case Verdict::wrong_key:
+      return "the request to the broker did not have the pen's own key";
+    case Verdict::over_budget:
+      return "the budget of --max-upload is spent";
+    case Verdict::overloaded:
+      return "too many at once";
+    case Verdict::unresolved:
+      return "allowed, but the host could not resolve it";
+    case Verdict::unreachable:
+      return "allowed, but could not be reached";
+  }
+  return {};
+}
+
+std::string_view flag_for(const proxy::Rule& rule, Verdict verdict) {
+  if (rule.host.empty() || proxy::is_loopback_name(rule.host)) return {};
+  if (verdict == Verdict::private_address) return "--allow-private";
+  return verdict == Verdict::not_listed ? "--allow" : "";
+}
+
+// What the verdict alone does not say.
+std::string detail_of(const Event& event) {
+  if (event.verdict == Verdict::private_address || event.verdict == Verdict::forbidden_address) {
+    return event.address;
+  }
+  return is_outage(event.verdict) || event.verdict == Verdict::no_name ? event.detail : "";
+}
+
+// The client itself reports these: a name that does not exist, a port where nothing listens.
+bool is_evident(const Event& event) {
+  return is_outage(event.verdict) &&
+         (event.kind == Event::Kind::lookup || event.kind == Event::Kind::relay);
+}
+
+std::string toml_string(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char c : escape(text)) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += c;
+  }
+  return quoted + '"';
+}
+
+std::string toml_list(std::string_view key, const std::set<std::string>& values) {
+  Strings quoted;
+  for (const std::string& value : values) quoted.push_back(toml_string(value));
+  return values.empty() ? "" : strf("\n{} = [{}]", key, join(quoted, ", "));
+}
+
+}  // namespace
+
+bool covers_name(const proxy::Rule& rule, std::string_view name) {
+  return rule.wildcard ? name != rule.host && proxy::is_in_domain(name, rule.host)
+                       : name == rule.host;
+}
+
+std::string describe(const Refusal& refusal) {
+  return strf("{}: {}{}", refusal.target.empty() ? "a connection" : refusal.target, refusal.reason,
+              refusal.count > 1 ? strf(" ({} times)", refusal.count) : "");
+}
+
+Tally::Tally(const Strings& quiet_hosts) {
+  for (const std::string& host : quiet_hosts) {
+    const bool wildcard = host.starts_with("*.");
+    quiet_.push_back({to_lower(host.substr(wildcard ? 2 : 0)), wildcard});
+  }
+}
+
+void Tally::record(const Event& event) {
+  const proxy::Rule rule = proxy::rule_for(event.name, event.port);
+  const bool passed = event.verdict == Verdict::allowed || event.verdict == Verdict::audited;
+  const bool quiet = std::ranges::any_of(
+      quiet_, [&](const proxy::Rule& host) { return covers_name(host, event.name); });
+  const std::lock_guard lock(mutex_);
+  if (!passed && !is_evident(event) && (!quiet || event.verdict == Verdict::over_budget)) {
+    note_failure(rule, event);
+  }
+  if (event.kind == Event::Kind::lookup || event.name.empty()) return;
+  if (passed && reached_.size() < kMostTargets) reached_.insert(to_string(rule));
+  if (event.audited && !quiet && (passed || event.verdict == Verdict::unreachable)) {
+    if (audited_.size() < kMostTargets) audited_.insert(to_string(rule));
+    audit_is_partial_ |= !audited_.contains(to_string(rule));
+  }
+}
+
+void Tally::note_failure(const proxy::Rule& rule, const Event& event) {
+  const auto known = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return entry.verdict == event.verdict && entry.rule == rule;
+  });
+  // A resolver asks for A and AAAA, and asks again, so look-ups would count one attempt many times.
+  const std::uint64_t attempts = event.kind == Event::Kind::lookup ? 0 : 1;
+  if (known != entries_.end()) {
+    known->count += attempts;
+  } else if (entries_.size() < kMostTargets) {
+    entries_.push_back({rule, event.verdict, detail_of(event), 1});
+  } else {
+    ++uncounted_;
+  }
+}
+
+void Tally::forgive(const proxy::Rule& rule, bool allow_private) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(entries_, [&](const Entry& entry) {
+    // Port 0 is also what a refused look-up has, whichever port it was for.
+    return (entry.verdict == Verdict::not_listed ||
+            (allow_private && entry.verdict == Verdict::private_address)) &&
+           covers_name(rule, entry.rule.host) &&
+           (entry.rule.port == 0 || entry.rule.port == rule.port);
+  });
+}
+
+std::vector<Refusal> Tally::refusals() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<Refusal> refusals;
+  for (const Entry& entry : entries_) {
+    const std::string target = entry.rule.host.empty() ? "" : to_string(entry.rule);
+    if (is_outage(entry.verdict) && reached_.contains(target)) continue;
+    std::string reason(reason_for(entry.verdict));
+    if (!entry.detail.empty()) reason += strf(" ({})", entry.detail);
+    refusals.push_back({target, std::string(to_string(entry.verdict)), std::move(reason),
+                        std::string(flag_for(entry.rule, entry.verdict)), entry.count});
+  }
+  return refusals;
+}
+
+std::string Tally::summary() const {
+  std::vector<Refusal> all = refusals();
+  if (all.empty()) return {};
+  // That the budget ended the run's traffic must not be lost among the rest.
+  std::ranges::stable_partition(
+      all, [](const Refusal& each) { return each.verdict == to_string(Verdict::over_budget); });
+  std::string text = "the gate refused:";
+  const std::size_t shown = std::min(all.size(), kSummaryLines);
+  for (std::size_t i = 0; i < shown; ++i) {
+    const Refusal& refusal = all[i];
+    text += '\n' + describe(refusal);
+    if (refusal.flag.empty()) continue;
+    // A name may begin with a hyphen.
+    text += strf("; add {}{}{}", refusal.flag, refusal.target.starts_with('-') ? '=' : ' ',
+                 refusal.target);
+    if (const auto preset = preset_with(refusal.target)) text += strf(" (or all of {})", *preset);
+  }
+  const std::lock_guard lock(mutex_);
+  if (all.size() > shown) {
+    text += strf("\nand {}{} more; --log FILE records each", uncounted_ > 0 ? "over " : "",
+                 all.size() - shown);
+  }
+  return text;
+}
+
+std::string Tally::audit_report(const std::string& config_file, const std::string& project) const {
+  const std::lock_guard lock(mutex_);
+  std::set<std::string> private_rules;
+  for (const Entry& entry : entries_) {
+    if (entry.verdict == Verdict::private_address) private_rules.insert(to_string(entry.rule));
+  }
+  if (audited_.empty() && private_rules.empty()) {
+    return "--audit: the allowlist already has all that this run needed";
+  }
+  return strf("--audit: to allow what this run needed, add to {}:\n[projects.{}]{}{}{}",
+              config_file.empty() ? "the config" : escape(config_file), toml_string(project),
+              toml_list("allow", audited_), toml_list("allow-private", private_rules),
+              audit_is_partial_ ? strf("\n# only the first {} are listed", kMostTargets) : "");
+}
+
+}  // namespace agentpen::network
