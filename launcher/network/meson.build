@@ -12,4 +12,3 @@ launcher_sources += files(
   'service.cc',
   'tally.cc',
 )
-launcher_dependencies += dependency('tomlplusplus').partial_dependency(includes: true)

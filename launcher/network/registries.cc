@@ -1,14 +1,12 @@
 #include "launcher/network/registries.h"
 
-#define TOML_EXCEPTIONS 0
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include <algorithm>
+#include <array>
 
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
 #include "launcher/base/process.h"
+#include "launcher/cli/document.h"
 #include "proxy/url.h"
 
 namespace agentpen::network {
@@ -73,11 +71,17 @@ void read_ini(Settings& settings, const Policy& policy, const std::string& path,
   }
 }
 
-toml::table read_toml(const Policy& policy, const std::string& path) {
-  toml::parse_result result = toml::parse(user_file(policy, path));
-  if (result) return std::move(result).table();
-  throw Error(strf("{}:{} is not valid TOML", escape(path), result.error().source().begin.line),
-              "Correct it, or name the registry's host with --allow.");
+cli::Node read_toml(const Policy& policy, const std::string& path) {
+  return cli::read_document(user_file(policy, path), escape(path));
+}
+
+// What is absent reads as an empty table.
+cli::Node entry_at(cli::Node node, const Strings& keys) {
+  for (const std::string& key : keys) {
+    const auto found = std::ranges::find(node.children, key, &cli::Node::key);
+    node = found == node.children.end() ? cli::Node() : cli::Node(*found);
+  }
+  return node;
 }
 
 Strings words_of(std::string text) {
@@ -172,24 +176,17 @@ Setting ask_npm(const Policy& policy, const Settings& settings) {
 }
 
 void read_uv_file(Settings& settings, const Policy& policy, const std::string& path) {
-  const toml::table table = read_toml(policy, path);
-  const auto add = [&](const char* key, std::optional<std::string> url) {
-    if (url) settings[key] = {settings[key].value + ' ' + *url, path};
+  const cli::Node config = read_toml(policy, path);
+  const auto add = [&](bool main, const std::string& url) {
+    if (url.empty()) return;
+    Setting& setting = settings[main ? "main" : "extra"];
+    setting = {main ? url : setting.value + ' ' + url, path};
   };
-  if (const auto url = table["index-url"].value<std::string>()) settings["main"] = {*url, path};
-  if (const toml::array* extras = table["extra-index-url"].as_array()) {
-    for (const toml::node& extra : *extras) add("extra", extra.value<std::string>());
-  }
-  if (const toml::array* indexes = table["index"].as_array()) {
-    for (const toml::node& node : *indexes) {
-      const toml::node_view index(node);
-      const auto url = index["url"].value<std::string>();
-      if (url && index["default"].value_or(false)) {
-        settings["main"] = {*url, path};
-      } else if (!index["explicit"].value_or(false)) {
-        add("extra", url);
-      }
-    }
+  add(true, entry_at(config, {"index-url"}).text);
+  for (const cli::Node& url : entry_at(config, {"extra-index-url"}).children) add(false, url.text);
+  for (const cli::Node& index : entry_at(config, {"index"}).children) {
+    if (entry_at(index, {"explicit"}).text == "true") continue;
+    add(entry_at(index, {"default"}).text == "true", entry_at(index, {"url"}).text);
   }
 }
 
@@ -280,31 +277,29 @@ Registries cargo_registries(const Policy& policy) {
   const std::string home = variable_or(policy, "CARGO_HOME", "~/.cargo");
   std::string path = path_join(home, "config");
   if (user_file(policy, path).empty()) path += ".toml";
-  const toml::table config = read_toml(policy, path);
-  Registries registries;
-  // Gives the index as a TOML string, or "".
-  const auto add_index = [&](std::string index) -> std::string {
-    constexpr std::string_view kSparse = "sparse+";
-    const std::string_view scheme = index.starts_with(kSparse) ? kSparse : "";
-    const std::string url = add_url(registries, index.erase(0, scheme.size()), path);
-    return url.empty() ? "" : strf("\"{}{}\"", scheme, url);
-  };
+  const cli::Node config = read_toml(policy, path);
 
   // One replacement may name another.
   std::string name = "crates-io";
-  for (int hops = 0; hops < 8 && config["source"][name]["replace-with"]; ++hops) {
-    name = config["source"][name]["replace-with"].value_or(name);
+  for (int hops = 0; hops < 8; ++hops) {
+    const std::string next = entry_at(config, {"source", name, "replace-with"}).text;
+    if (!next.empty()) name = next;
   }
-  const std::string mirror = add_index(config["source"][name]["registry"].value_or(
-      config["registries"][name]["index"].value_or(std::string())));
-  if (mirror.empty()) return registries;
+  std::string index = entry_at(config, {"source", name, "registry"}).text;
+  const bool is_source = !index.empty();
+  if (!is_source) index = entry_at(config, {"registries", name, "index"}).text;
+  const std::string_view protocol = index.starts_with("sparse+") ? "sparse+" : "";
+
+  Registries registries;
+  const std::string url = add_url(registries, index.substr(protocol.size()), path);
+  if (url.empty()) return registries;
   registries.replace_default = true;
   // No variable replaces a source. Cargo reads this file for every directory below it.
   registries.file = "/.cargo/config.toml";
-  const char* form = config["source"][name]["registry"] ? "source" : "registries";
   registries.content =
-      strf("[source.crates-io]\nreplace-with = \"{0}\"\n\n[{1}.\"{0}\"]\n{2} = {3}\n", escape(name),
-           form, config["source"][name]["registry"] ? "registry" : "index", mirror);
+      strf("[source.crates-io]\nreplace-with = \"{0}\"\n\n[{1}.\"{0}\"]\n{2} = \"{3}{4}\"\n",
+           escape(name), is_source ? "source" : "registries", is_source ? "registry" : "index",
+           protocol, url);
   return registries;
 }
 
@@ -325,7 +320,9 @@ Registries go_registries(const Policy& policy) {
       const bool bare_host = name == std::string_view("GOPROXY") && word.find('.') != word.npos &&
                              word.find("://") == word.npos;
       if (bare_host) word.insert(0, "https://");
-      value += word.starts_with("http") ? add_url(registries, word, setting.source) : word;
+      value += word.starts_with("http://") || word.starts_with("https://")
+                   ? add_url(registries, word, setting.source)
+                   : word;
       value += setting.value.substr(end, 1);
       at = end + 1;
     }

@@ -101,12 +101,14 @@ Tally::Tally(const Strings& quiet_hosts) {
 }
 
 void Tally::record(const Event& event) {
-  const proxy::Rule rule = proxy::rule_for(event.name, event.port);
+  // The budget is one matter, whichever names it stopped.
+  const bool budget = event.verdict == Verdict::over_budget;
+  const proxy::Rule rule = budget ? proxy::Rule() : proxy::rule_for(event.name, event.port);
   const bool passed = event.verdict == Verdict::allowed || event.verdict == Verdict::audited;
   const bool quiet = std::ranges::any_of(
       quiet_, [&](const proxy::Rule& host) { return covers_name(host, event.name); });
   const std::lock_guard lock(mutex_);
-  if (!passed && !is_evident(event) && (!quiet || event.verdict == Verdict::over_budget)) {
+  if (!passed && !is_evident(event) && (!quiet || budget)) {
     note_failure(rule, event);
   }
   if (event.kind == Event::Kind::lookup || event.name.empty()) return;
@@ -125,7 +127,7 @@ void Tally::note_failure(const proxy::Rule& rule, const Event& event) {
   const std::uint64_t attempts = event.kind == Event::Kind::lookup ? 0 : 1;
   if (known != entries_.end()) {
     known->count += attempts;
-  } else if (entries_.size() < kMostTargets) {
+  } else if (entries_.size() < kMostTargets || event.verdict == Verdict::over_budget) {
     entries_.push_back({rule, event.verdict, detail_of(event), 1});
   } else {
     ++uncounted_;

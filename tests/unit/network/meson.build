@@ -1,0 +1,1 @@
+unit_sources += files('plan_test.cc', 'report_test.cc')
