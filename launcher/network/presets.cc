@@ -34,11 +34,9 @@ bool has_host(const Preset& preset, std::string_view host) {
 const Preset& find_preset(std::string_view name) {
   const auto* const found = std::ranges::find(kPresets, trim(name), &Preset::name);
   if (found != std::end(kPresets)) return *found;
-  Strings names;
-  for (const Preset& preset : kPresets) names.emplace_back(preset.name);
   throw Error(strf("there is no preset {}", escape(name)),
               strf("Those built in are {}. Your own go in the config; see agentpen.toml(5).",
-                   join(names, ", ")));
+                   join(preset_names(), ", ")));
 }
 
 void add_registry(Expansion& expansion, const Preset& preset, const RegistryUrl& registry) {
@@ -107,6 +105,12 @@ auto naming_origin(const Origin& origin, const Body& body) {
 }  // namespace
 
 bool is_preset(std::string_view text) { return trim(text).starts_with('@'); }
+
+Strings preset_names() {
+  Strings names;
+  for (const Preset& preset : kPresets) names.emplace_back(preset.name);
+  return names;
+}
 
 Expansion expand_rule(Policy& policy, const Given<std::string>& given) {
   return naming_origin(given.origin, [&] {

@@ -23,6 +23,8 @@ struct Expansion {
 };
 
 bool is_preset(std::string_view text);
+// Those that are built in, as "@name".
+Strings preset_names();
 
 // For a package preset, also points the tool in the pen at the user's registry. An Error names the
 // rule's origin.
