@@ -125,13 +125,14 @@ _agentpen_names() {{
   compadd "${{@[1,-2]}}" -- ${{(f)"$($program --complete=${{@[-1]}} 2>/dev/null)"}}
 }}
 
-_arguments -C -S -A '-*' \\
-{lines}  '*:: :->rest' && return
+_arguments -C -S \\
+{lines}  '(-)*:: :->rest' && return
 
 [[ $state == rest ]] || return
 if [[ -n ${{opt_args[(I)({"|".join(with_operands(options))})]}} ]]; then
   _files
 else
+  [[ $words[1] == -- ]] && shift words && (( CURRENT-- ))
   _normal
 fi
 """

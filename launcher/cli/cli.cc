@@ -2,14 +2,15 @@
 
 #include <algorithm>
 
+#include "launcher/agent/agent.h"
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
-#include "launcher/cli/agent_names.h"
 #include "launcher/cli/apply.h"
 #include "launcher/cli/arguments.h"
 #include "launcher/cli/profiles.h"
 #include "launcher/cli/project.h"
 #include "launcher/cli/version.h"
+#include "launcher/network/presets.h"
 
 namespace agentpen::cli {
 namespace {
@@ -149,7 +150,7 @@ class RequestBuilder {
       *rules = expand_presets(*rules, config_);
     }
     for (AgentSetting& setting : request_.agent_settings) {
-      if (setting.key.starts_with("allow") || setting.key == "deny") {
+      if (setting.key == "allow") {
         setting.values = expanded(setting.values, setting.origin);
       }
     }
@@ -208,9 +209,9 @@ class RequestBuilder {
     if (kind.value == "profile") {
       names = profile_names(config_);
     } else if (kind.value == "agent") {
-      for (const auto& name : agent::builtin_names()) names.emplace_back(name);
-      for (const AgentSetting& setting : config_.agent_settings) names.push_back(setting.agent);
+      names = agent::names({.agent_settings = config_.agent_settings});
     } else if (kind.value == "rule") {
+      names = network::preset_names();
       for (const auto& [name, rules] : config_.presets) names.push_back('@' + name);
     } else {
       reject(kind.origin, "unknown kind of name", "Write profile, agent or rule.");

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "launcher/agent/agent.h"
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
-#include "launcher/cli/agent_names.h"
 #include "launcher/cli/apply.h"
 #include "launcher/cli/document.h"
 
@@ -22,6 +22,11 @@ std::string dashed(std::string_view key) {
   std::string name(key);
   std::ranges::replace(name, '_', '-');
   return name;
+}
+
+const Spelling* find_spelling(std::string_view name) {
+  const auto* found = std::ranges::find(kSpellings, name, &Spelling::name);
+  return found == std::end(kSpellings) ? nullptr : found;
 }
 
 class ConfigReader {
@@ -156,8 +161,8 @@ class ConfigReader {
       layer.command = words_of(entry);
       return;
     }
-    const auto* spelling = std::ranges::find(kSpellings, key, &Spelling::name);
-    if (spelling == std::end(kSpellings)) return unknown_option(entry, &layer == &config_.top);
+    const Spelling* spelling = find_spelling(key);
+    if (spelling == nullptr) return unknown_option(entry, &layer == &config_.top);
     if (!spelling->config_key) {
       reject(at(entry), strf("--{} is only for the command line", key), "Remove this key.");
     }
@@ -208,12 +213,20 @@ class ConfigReader {
     for (const Node& entry : table.children) {
       const auto key = std::ranges::find(known, dashed(entry.key), dashed);
       if (key == known.end()) {
+        // Likely a line that was added at the end of the file, and must not be lost.
+        if (find_spelling(dashed(entry.key)) != nullptr) {
+          reject(at(entry), strf("{} is no key of an agent's table", entry.key),
+                 "Move it above the first [table], or into a profile.");
+        }
         unknown_key(entry, known, " in an agent's table");
       } else if (*key == "args") {
         config_.agent_settings.push_back({table.key, *key, words_of(entry), at(entry)});
       } else {
         Strings values;
-        for (auto& value : values_of(entry, true, true)) values.push_back(std::move(value.value));
+        const bool port = key->ends_with("port");
+        for (auto& value : *key == "env" ? variables_of(entry) : values_of(entry, true, port)) {
+          values.push_back(std::move(value.value));
+        }
         config_.agent_settings.push_back({table.key, *key, std::move(values), at(entry)});
       }
     }

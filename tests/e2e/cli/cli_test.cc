@@ -123,12 +123,12 @@ TEST_F(Config, WhatIsNoSmallRegularFileIsRefusedWithoutWaiting) {
 
 TEST_F(Config, AProjectCannotSupplyItsOwnPolicy) {
   write("~/data/in", "data\n");
-  write("xdg/agentpen/config.toml", "ro = '~/data'");
-  const How how{.env = {"XDG_CONFIG_HOME=" + project + "/xdg"}};
-  const Result result = in_pen("cat ~/data/in", {}, how);
+  write("policy.toml", "ro = '~/data'");
+  must("mkdir -p ~/.config/agentpen; ln -s $PWD/policy.toml ~/.config/agentpen/config.toml");
+  const Result result = in_pen("cat ~/data/in");
   EXPECT_EQ(result.status, 125);
   EXPECT_TRUE(has(result.err, "--config"));
-  EXPECT_EQ(in_pen("cat ~/data/in", {"--config", "xdg/agentpen/config.toml"}, how).out, "data\n");
+  EXPECT_EQ(in_pen("cat ~/data/in", {"--config", "policy.toml"}).out, "data\n");
 }
 
 TEST_F(Config, AContextRootIsTheProjectAndTheDirectoryStays) {
@@ -237,6 +237,8 @@ struct Shell {
   std::string setup;
   bool completes_commands = true;  // hands over to the command's own completion
 };
+
+void PrintTo(const Shell& shell, std::ostream* out) { *out << shell.name; }
 
 class Completion : public World, public testing::WithParamInterface<Shell> {};
 

@@ -24,20 +24,30 @@ print(count)')";
 // As on a host with no cgroup v2, whatever this one has.
 const How kNoCgroup{.setup = "mount -t tmpfs none /sys/fs/cgroup"};
 
+// The kernel mounts a pen's /proc only while another is mounted with nothing covered.
+How with_proc_file(const std::string& name, const std::string& line) {
+  return {.setup = strf("d=$(mktemp -d); mkdir $d/proc; mount --bind /proc $d/proc; "
+                        "echo '{}' >$d/file; mount --bind $d/file /proc/{}",
+                        line, name)};
+}
+
 class Limits : public World {};
 
 TEST_F(Limits, PidsCapsThePenWhateverElseTheUserRuns) {
   const Process others = start_sh("for i in 1 2 3 4 5 6 7 8 9; do sleep 600 & done; echo up; wait");
   others.wait_for("up");
   EXPECT_EQ(in_pen(kForkScript, {"--pids", "5", "--no-pasta"}).out, "5\n");
-  EXPECT_EQ(in_pen(kForkScript, {"--pids", "5", "--pasta"}).out, "5\n");
+  // pasta joins the pen's user namespace, and so counts.
+  EXPECT_LE(std::stoi(in_pen(kForkScript, {"--pids", "5", "--pasta"}).out), 5);
   EXPECT_EQ(in_pen(kForkScript).out, "30\n");
 }
 
 TEST_F(Limits, ThePenCannotRaiseOrEscapeItsPidLimit) {
   EXPECT_TRUE(failed(run({"--pids", "5", "bash", "-c", "ulimit -u 100"})));
   EXPECT_TRUE(ok(run({"bash", "-c", "ulimit -u 100"})));
-  EXPECT_EQ(run({"--pids", "5", "--allow-nested", "unshare", "-Ur", "sh", "-c", kForkScript}).out,
+  EXPECT_EQ(run({"--pids", "5", "--no-pasta", "--allow-nested", "unshare", "-Ur", "sh", "-c",
+                 kForkScript})
+                .out,
             "5\n");
 }
 
@@ -80,9 +90,7 @@ TEST_F(Limits, ParanoidRunsWithThoseItCanGetAndCheckSaysWhich) {
 }
 
 TEST_F(Limits, EveryWritableTmpfsHasASizeCap) {
-  const How small{.setup =
-                      "echo 'MemTotal: 32768 kB' >/tmp/meminfo; "
-                      "mount --bind /tmp/meminfo /proc/meminfo"};
+  const How small = with_proc_file("meminfo", "MemTotal: 32768 kB");
   const std::string script =
       "for d in ~ /tmp /var/tmp /dev/shm $XDG_RUNTIME_DIR; do "
       "head -c 9M /dev/zero >$d/big && echo fits || echo full; rm $d/big; done | uniq";
@@ -146,9 +154,8 @@ TEST_P(VmCgroup, APenThatMayNestCannotLiftItsLimits) {
 }
 
 TEST_P(VmCgroup, PidsFallBackToTheCgroupOnAnOlderKernel) {
-  const How old{.setup =
-                    "echo 5.12.0 >/tmp/release; "
-                    "mount --bind /tmp/release /proc/sys/kernel/osrelease"};
+  const How old = with_proc_file("sys/kernel/osrelease", "5.12.0");
+  EXPECT_EQ(in_pen(kForkScript, {"--pids", "5"}, old).out, "5\n");
   EXPECT_TRUE(has(run({"--pids", "5", "--dry-run", "true"}, old).out,
                   GetParam() ? "a scope from" : "a cgroup in"));
 }

@@ -281,6 +281,7 @@ TEST_F(ConfigFile, AMistakeStopsTheLaunchWithItsLineAndFix) {
       {"Allow = []", "Did you mean allow?"},
       {"readOnly = true", "Did you mean read-only?"},
       {"context_root = []", "Did you mean context-roots?"},
+      {"codex.unshare-net = true", "Move it above"},
       {"[claud]", "Did you mean claude?"},
       {"codex.arg = []", "Did you mean args?"},
       {"[project.'/srv']", "[projects."},
