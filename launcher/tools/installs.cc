@@ -91,12 +91,14 @@ const Installs::Root* Installs::root_of(std::string_view path) const {
   return found == roots_.end() ? nullptr : &*found;
 }
 
+// Under version control, or known to have been the project of a pen.
 bool Installs::is_checkout(std::string_view directory) {
   const auto [entry, fresh] = checkouts_.try_emplace(std::string(directory));
   if (fresh) {
     entry->second = facts_.examine(path_join(directory, ".git")) ||
                     facts_.examine(path_join(directory, ".hg")) ||
-                    facts_.examine(path_join(directory, ".jj"));
+                    facts_.examine(path_join(directory, ".jj")) ||
+                    facts_.examine(policy_.user.project_state(directory));
   }
   return entry->second;
 }

@@ -3,7 +3,6 @@ launcher_sources += files(
   'installs.cc',
   'lookup.cc',
   'settings.cc',
-  'shims.cc',
   'toolchains.cc',
   'tools.cc',
 )
