@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "launcher/base/process.h"
 #include "launcher/policy/policy.h"
 #include "launcher/project/held/store.h"
 
@@ -27,6 +28,9 @@ Changes difference(const Settings& before, const Settings& after);
 // The text of a config file that holds exactly these settings.
 std::string render(const Settings& settings);
 
+// Waits a moment for git to release the lock on a config file. False if it is still there.
+bool wait_for_unlock(const Dir& directory, const std::string& name);
+
 class ConfigTool {
  public:
   // The policy must outlive it.
@@ -36,14 +40,14 @@ class ConfigTool {
   std::optional<Settings> parse(std::string_view text) const;
   // Gives each key its `after` values, and keeps comments and layout.
   std::string edit(std::string_view text, const Changes& changes) const;
-  // Does the same to a file, under git's lock, also while a pen has it split. Gives the changes
-  // that were left out because the key has neither its `before` nor its `after` values.
+  // Does the same to a file that git may be changing too, also while a pen has it split. Gives the
+  // changes that were left out because the key has neither its `before` nor its `after` values.
   Changes update(const std::string& file, const Changes& changes) const;
   // The SHA-1 id of a blob, in hexadecimal; "" if the host has no git.
   std::string blob_id(std::string_view content) const;
 
  private:
-  std::optional<std::string> run(Strings arguments, std::string_view input) const;
+  std::optional<Captured> run(Strings arguments, std::string_view input) const;
 
   const Policy& policy_;
 };

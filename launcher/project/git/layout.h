@@ -16,6 +16,7 @@ inline constexpr std::string_view kSplitConfig = "agentpen/config";
 inline constexpr std::string_view kCommonStub = "./\n";
 
 // Names are compared without case, as some file systems do.
+bool same_name(std::string_view left, std::string_view right);
 bool is_dot_git(std::string_view name);
 // Whether some component of the path is ".git".
 bool is_in_dot_git(std::string_view path);

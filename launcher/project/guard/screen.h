@@ -20,9 +20,13 @@ struct ConfigSplit {
 // Paths are absolute. `view` is the tree with the pen's changes in it.
 class Screen {
  public:
-  // `roots` are the directories that are screened as a whole, such as the project.
-  Screen(const Facts& view, const Table& table, Strings roots)
-      : view_(view), table_(table), roots_(std::move(roots)) {}
+  // `roots` are the directories that are screened as a whole, such as the project. `repositories`
+  // are the git directories in them that the user's checkouts used before the pen ran.
+  Screen(const Facts& view, const Table& table, Strings roots, Strings repositories = {})
+      : view_(view),
+        table_(table),
+        roots_(std::move(roots)),
+        repositories_(std::move(repositories)) {}
 
   // Why a new or changed file or symlink must be held, in a few words; nothing if it may stay.
   // A git config file is always held as a file: offer it to one of the two below instead.
@@ -36,14 +40,19 @@ class Screen {
   git::Settings harmless(const git::Settings& settings, const std::string& config_file) const;
 
  private:
-  std::optional<std::string_view> git_objection(const std::string& directory, std::string_view name,
-                                                const std::string& path) const;
+  std::optional<std::string_view> git_objection(const std::string& path, FileType type) const;
+  std::optional<std::string_view> objection_in(const std::string& directory, std::string_view name,
+                                               FileType type) const;
+  std::optional<std::string_view> pointer_objection(const std::string& path, FileType type) const;
+  const std::string* root_of(std::string_view path) const;
   bool stays_inside(const std::string& path) const;
+  bool may_be_pointed_at(const std::string& path) const;
   bool is_ordinary_commondir(const std::string& directory) const;
 
   const Facts& view_;
   const Table& table_;
   Strings roots_;
+  Strings repositories_;
 };
 
 // The paths that the project's repositories make git run or read, as the host has them now, beyond

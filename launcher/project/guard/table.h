@@ -26,11 +26,11 @@ class Table {
  public:
   // The built-in rules and those of every agent preset.
   explicit Table(const Policy& policy);
-  explicit Table(std::vector<Rule> rules) : rules_(std::move(rules)) {}
+  explicit Table(std::vector<Rule> rules);
 
   const std::vector<Rule>& rules() const { return rules_; }
-  // Whether a name is the first component of some rule.
-  bool starts_rule(std::string_view name) const;
+  // Whether a name is a component of some rule.
+  bool mentions(std::string_view name) const;
   // The rule for a path relative to the project, or for a tree that holds it.
   const Rule* rule_for(std::string_view path) const;
   // Whether a symlink at this relative path would decide what some rule's path leads to.
@@ -38,6 +38,7 @@ class Table {
 
  private:
   std::vector<Rule> rules_;
+  Strings names_;
 };
 
 // Whether a relative path lies among installed packages. Nobody starts an editor or an agent there,

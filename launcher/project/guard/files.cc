@@ -1,0 +1,82 @@
+#include "launcher/project/guard/files.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/base/text.h"
+
+namespace agentpen::guard {
+namespace {
+
+Fd open_node(const std::string& path) {
+  open_how how{};
+  how.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
+  how.resolve = RESOLVE_NO_SYMLINKS;
+  return Fd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+}
+
+}  // namespace
+
+Dir parent_of(std::string_view path) { return Dir::open_exact(std::string(path_parent(path))); }
+
+std::optional<struct stat> status_of(const std::string& path) {
+  const Fd node = open_node(path);
+  struct stat status{};
+  if (!node || fstat(node.get(), &status) != 0) return std::nullopt;
+  return status;
+}
+
+bool has_type(const std::string& path, FileType type) {
+  const auto status = status_of(path);
+  return status && file_type(status->st_mode) == type;
+}
+
+std::string identity_of(const std::string& path) {
+  const Fd node = open_node(path);
+  struct statx status{};
+  if (!node || statx(node.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) != 0) {
+    return {};
+  }
+  // Inode numbers are reused at once, and device numbers change with a reboot.
+  if ((status.stx_mask & STATX_BTIME) == 0) status.stx_btime = {};
+  return strf("{} {}.{}", status.stx_ino, status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
+}
+
+std::string version_of(const std::string& path) {
+  const auto status = status_of(path);
+  if (!status) return {};
+  return strf("{} {}.{} {}", status->st_ino, status->st_ctim.tv_sec, status->st_ctim.tv_nsec,
+              status->st_size);
+}
+
+std::optional<std::string> read_small(const std::string& path, std::size_t limit) {
+  try {
+    if (!has_type(path, FileType::regular)) return std::nullopt;
+    return parent_of(path).read(path_name(path), limit);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void replace_file(const std::string& path, std::string_view content) {
+  const auto status = status_of(path);
+  const mode_t mode = status && S_ISREG(status->st_mode) ? (status->st_mode & 0666U) | 0600U : 0644;
+  open_up(std::string(path_parent(path)));
+  parent_of(path).write_atomic(path_name(path), content, mode, Dir::Sync::yes);
+}
+
+bool open_up(const std::string& directory) {
+  const Fd node = open_node(directory);
+  struct stat status{};
+  if (!node || fstat(node.get(), &status) != 0 || !S_ISDIR(status.st_mode)) return false;
+  if ((status.st_mode & S_IRWXU) == S_IRWXU) return false;
+  // Going through the descriptor cannot be redirected by a symlink.
+  const std::string node_path = strf("/proc/self/fd/{}", node.get());
+  return chmod(node_path.c_str(), (status.st_mode & 07777U) | S_IRWXU) == 0;
+}
+
+}  // namespace agentpen::guard

@@ -1,0 +1,140 @@
+#include "launcher/project/guard/journal.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/host/probe.h"
+#include "launcher/project/held/record.h"
+
+namespace agentpen::guard {
+namespace {
+
+constexpr std::string_view kJournalKind = "guard-journal";
+// Every row has a tag, a path, an identity, a text and the name of a copy.
+constexpr std::size_t kRowSize = 5;
+
+bool protects_contents(Role role) {
+  return role != Role::anchor && role != Role::git_directory && role != Role::seen &&
+         role != Role::reserved;
+}
+
+Fd open_lockable(const std::string& directory) {
+  return Fd(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+}  // namespace
+
+const Entry* Journal::find(std::string_view path, Role role) const {
+  const auto found = entries.find(path);
+  return found != entries.end() && found->second.role == role ? &found->second : nullptr;
+}
+
+bool Journal::holds(std::string_view path) const {
+  return std::ranges::any_of(roots, [&](const std::string& root) { return is_within(path, root); });
+}
+
+bool Journal::overlaps(std::string_view directory) const {
+  return holds(directory) || std::ranges::any_of(roots, [&](const std::string& root) {
+           return is_within(root, directory);
+         });
+}
+
+bool Journal::covers(std::string_view path) const {
+  for (; path.size() > 1; path = path_parent(path)) {
+    const auto found = entries.find(path);
+    if (found != entries.end() && protects_contents(found->second.role)) return true;
+  }
+  return false;
+}
+
+Registry::Registry(const User& user, const Facts& facts)
+    : path_(facts.locate(path_join(user.state_directory(), "guard"))) {}
+
+std::string Registry::directory_of(std::string_view run) const { return path_join(path_, run); }
+
+Strings Registry::runs() const {
+  Strings names;
+  for (DirEntry& entry : HostFacts().list(path_)) {
+    if (entry.type == FileType::directory) names.push_back(std::move(entry.name));
+  }
+  return names;
+}
+
+std::optional<Journal> Registry::read(std::string_view run, std::string_view state) const {
+  const auto home = Dir::open(path_).find_subdir(run);
+  const auto status = home ? home->stat(state) : std::nullopt;
+  // A power cut can leave it empty, but only in the first moments of a run.
+  if (!status || status->st_size == 0) return std::nullopt;
+  const auto fields = held::read_record(*home, state, kJournalKind);
+  if (!fields) return std::nullopt;
+  if (fields->size() % kRowSize != 0) held::throw_damaged(*home, state);
+  Journal journal;
+  for (auto row = fields->begin(); row != fields->end(); row += kRowSize) {
+    const std::string& tag = row[0];
+    if (tag == "project") {
+      journal.project = row[1];
+    } else if (tag == "root" || tag == "repository") {
+      (tag == "root" ? journal.roots : journal.repositories).push_back(row[1]);
+    } else if (tag.size() == 2) {
+      journal.entries.emplace(
+          row[1], Entry{static_cast<Role>(tag[0]), row[2], row[3], row[4], tag[1] == '+'});
+    } else {
+      held::throw_damaged(*home, state);
+    }
+  }
+  return journal;
+}
+
+void Registry::write(std::string_view run, std::string_view state, const Journal& journal) const {
+  Strings fields{"project", journal.project, "", "", ""};
+  for (const std::string& root : journal.roots) {
+    fields.insert(fields.end(), {"root", root, "", "", ""});
+  }
+  for (const std::string& repository : journal.repositories) {
+    fields.insert(fields.end(), {"repository", repository, "", "", ""});
+  }
+  for (const auto& [path, entry] : journal.entries) {
+    const std::string tag{static_cast<char>(entry.role), entry.stub ? '+' : '-'};
+    fields.insert(fields.end(), {tag, path, entry.identity, entry.text, entry.copy});
+  }
+  Dir::open(directory_of(run))
+      .write_atomic(state, held::encode_record(kJournalKind, fields), 0600, Dir::Sync::no);
+}
+
+Fd Registry::lock() const {
+  Fd directory = Dir::create(path_).open_file("", O_RDONLY | O_DIRECTORY);
+  check(TEMP_FAILURE_RETRY(flock(directory.get(), LOCK_EX)), "lock", path_);
+  return directory;
+}
+
+Fd Registry::claim(std::string_view run) const {
+  Fd directory = open_lockable(directory_of(run));
+  if (directory && flock(directory.get(), LOCK_EX | LOCK_NB) != 0) directory.reset();
+  return directory;
+}
+
+bool Registry::is_needed(std::string_view path, std::string_view own) const {
+  return std::ranges::any_of(runs(), [&](const std::string& run) {
+    const auto journal = run == own ? std::nullopt : read(run, kIdle);
+    return journal && journal->entries.contains(path);
+  });
+}
+
+bool is_guarded_now(const User& user, const std::string& path) {
+  const Registry registry(user, HostFacts());
+  const Strings runs = registry.runs();
+  if (runs.empty()) return false;
+  const Fd lock = registry.lock();
+  return std::ranges::any_of(runs, [&](const std::string& run) {
+    const auto journal = registry.read(run, Registry::kOpen);
+    return journal && journal->holds(path) && !registry.claim(run);
+  });
+}
+
+}  // namespace agentpen::guard
