@@ -119,11 +119,16 @@ Fd Registry::claim(std::string_view run) const {
   return directory;
 }
 
-bool Registry::is_needed(std::string_view path, std::string_view own) const {
-  return std::ranges::any_of(runs(), [&](const std::string& run) {
+std::set<std::string> Registry::needed_by_others(std::string_view own) const {
+  std::set<std::string> paths;
+  for (const std::string& run : runs()) {
     const auto journal = run == own ? std::nullopt : read(run, kIdle);
-    return journal && journal->entries.contains(path);
-  });
+    if (!journal) continue;
+    for (const auto& [path, entry] : journal->entries) {
+      if (entry.stub || entry.role == Role::private_config) paths.insert(path);
+    }
+  }
+  return paths;
 }
 
 bool is_guarded_now(const User& user, const std::string& path) {

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,7 +32,7 @@ struct Entry {
   Role role;
   std::string identity{};
   std::string text{};
-  std::string copy{};  // the name of its private copy in the run's directory
+  std::string copy{};  // its private copy, absolute or in the run's directory
   bool stub = false;   // made for the run, and removed after it
 };
 
@@ -67,8 +68,8 @@ class Registry {
   Fd lock() const;
   // The lock of a run's own directory. Invalid if its keeper is alive.
   Fd claim(std::string_view run) const;
-  // Whether any run but `own`, dead or alive, still needs a change that was made at this path.
-  bool is_needed(std::string_view path, std::string_view own) const;
+  // The stubs and split directories that any run but `own`, dead or alive, still needs.
+  std::set<std::string> needed_by_others(std::string_view own) const;
 
  private:
   std::string path_;

@@ -1,0 +1,257 @@
+#include "launcher/project/guard/duty.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/project/git/index.h"
+#include "launcher/project/git/layout.h"
+#include "launcher/project/guard/files.h"
+#include "launcher/project/guard/masks.h"
+#include "launcher/project/guard/mend.h"
+#include "launcher/project/guard/watcher.h"
+
+namespace agentpen::guard {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr int kSecondLookMs = 250;
+
+// Without `visited`, the whole of each root is walked.
+void sweep(Run& run, Mender& mender, const Table& table, const std::vector<Visited>* visited) {
+  Disarmer disarmer(run, table, nullptr);
+  mender.mend(disarmer, nullptr);
+  Survey survey(table, run.journal.roots, Survey::Purpose::sweep);
+  const Survey::Filter enter = [&run](const std::string& path) {
+    return run.journal.holds(path) && !run.journal.covers(path);
+  };
+  if (visited != nullptr) {
+    survey.walk_changes(*visited, enter);
+  } else {
+    for (const std::string& root : run.journal.roots) survey.walk(root, enter);
+  }
+  disarmer.disarm(survey.findings);
+  disarmer.check_reserved();
+  collect_copies(run);
+}
+
+class GuardDuty : public Duty {
+ public:
+  GuardDuty(const Policy& policy, GuardPlan plan)
+      : table_(std::move(plan.table)),
+        visited_(std::move(plan.visited)),
+        secrets_(std::move(plan.secrets)),
+        run_(policy, policy.run_id, std::move(plan.journal)),
+        mender_(run_) {}
+
+  void prepare() override {
+    recover(recovered_);
+    const Request& request = run_.policy.request;
+    if (!run_.journal.roots.empty() || request.overlay) {
+      const Fd lock = run_.registry.lock();
+      remember_secrets(run_.policy.user, secrets_);
+      if (!run_.journal.roots.empty()) begin_journal();
+    }
+    if (!claim_) {
+      for (auto& [path, entry] : run_.journal.entries) record(path, entry);
+    }
+    if (!run_.journal.roots.empty() || !run_.journal.entries.empty()) {
+      watcher_.emplace(table_, run_.journal, visited_);
+    }
+    index_version_ = index_version();
+  }
+
+  void pen_built(const BuiltPen& pen) override {
+    pen_ = pen;
+    started_ = Clock::now();
+    Disarmer disarmer(run_, table_, &*pen_);
+    mender_.mend(disarmer, &*pen_);
+  }
+
+  std::vector<int> watched() const override {
+    return watcher_ && watcher_->fd() >= 0 ? std::vector{watcher_->fd()} : std::vector<int>{};
+  }
+
+  int patience_ms() const override {
+    const bool pending = (claim_ && !synced_) || !unfinished_.empty() || mender_.is_waiting();
+    return watcher_ && (pending || !watcher_->is_complete()) ? kSecondLookMs : -1;
+  }
+
+  void attend() override {
+    Stirred stirred = watcher_->read();
+    const bool second_look = Clock::now() - looked_ >= std::chrono::milliseconds(kSecondLookMs);
+    if (second_look) {
+      looked_ = Clock::now();
+      stirred.directories.merge(unfinished_);
+      unfinished_.clear();
+    }
+    if (stirred.lost_events || (second_look && !watcher_->is_complete())) {
+      stirred.directories.insert(watcher_->directories().begin(), watcher_->directories().end());
+    }
+    if (second_look || !stirred.empty()) look_at(stirred);
+    if (claim_ && !synced_ && Clock::now() - started_ >= std::chrono::milliseconds(kSecondLookMs)) {
+      sync_journal();
+    }
+  }
+
+  void finish(DutyReport& report) override {
+    report.notices.insert(report.notices.end(), recovered_.notices.begin(),
+                          recovered_.notices.end());
+    report.held.insert(report.held.end(), recovered_.held.begin(), recovered_.held.end());
+    if (claim_ && pen_) {
+      sweep(run_, mender_, table_, &visited_);
+      note_staged_secrets();
+    }
+    run_.custody.report(report);
+    if (run_.custody.has_failed()) {
+      claim_.reset();
+      throw Error(
+          "the guard could not finish, so the project may hold something that runs by itself",
+          "Remove the cause, and run agentpen here again with any command.");
+    }
+    if (claim_) clear_stage(run_);
+    claim_.reset();
+    // A pen that ran beside this one may have been killed.
+    if (pen_) recover(report);
+  }
+
+ private:
+  void begin_journal() {
+    parent_of(run_.directory).make_subdirs(run_.id);
+    claim_ = run_.registry.claim(run_.id);
+    if (!claim_) throw_errno("lock", run_.directory);
+    run_.registry.write(run_.id, Registry::kIdle, run_.journal);
+    set_stage(run_);
+    run_.registry.write(run_.id, Registry::kOpen, run_.journal);
+  }
+
+  // A kill loses nothing that was written. This is for a power cut, and is put off so that a launch
+  // does not wait for the disk.
+  void sync_journal() {
+    synced_ = true;
+    const auto flush = [](const std::string& path) {
+      const Fd file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+      if (file) fsync(file.get());
+    };
+    for (const auto& [path, entry] : run_.journal.entries) {
+      if (entry.stub) flush(path);
+    }
+    for (const std::string_view name :
+         {Registry::kIdle, Registry::kOpen, std::string_view("."), std::string_view("..")}) {
+      flush(path_join(run_.directory, name));
+    }
+  }
+
+  void look_at(Stirred& stirred) {
+    Disarmer disarmer(run_, table_, &*pen_);
+    mender_.mend(disarmer, &*pen_);
+    // `git status` on the host runs git in every repository that the index names, however deep.
+    for (const std::string& directory : stirred.indexes) add_gitlinks(directory, stirred);
+    Survey survey(table_, run_.journal.roots, Survey::Purpose::watch);
+    const Survey::Filter enter = [this](const std::string& path) { return watcher_->watch(path); };
+    for (const std::string& tree : stirred.trees) {
+      if (enter(tree)) survey.walk(tree, enter);
+    }
+    const Survey::Filter enter_if_new = [&](const std::string& path) {
+      const bool matters = git::is_dot_git(path_name(path)) || table_.mentions(path_name(path));
+      return matters && !watcher_->directories().contains(path) && enter(path);
+    };
+    for (const std::string& directory : stirred.directories) survey.walk(directory, enter_if_new);
+    for (const Finding& finding : survey.findings) {
+      if (finding.kind == Finding::Kind::git_directory) watcher_->watch_git_directory(finding.path);
+    }
+    disarmer.disarm(survey.findings);
+    disarmer.check_reserved();
+    unfinished_.merge(disarmer.unfinished);
+  }
+
+  void add_gitlinks(const std::string& git_directory, Stirred& stirred) {
+    const Facts& facts = run_.policy.facts;
+    const auto own = git::repository_of(facts, run_.journal.project);
+    const bool is_own = own && own->directory == git_directory;
+    if (!is_own && !git::is_dot_git(path_name(git_directory))) return;
+    const std::string checkout(is_own ? run_.journal.project : path_parent(git_directory));
+    git::visit_index(facts, git_directory, [&](const git::IndexEntry& entry) {
+      if (entry.mode != git::kGitlinkMode) return;
+      const std::string nested = path_normalize(path_join(checkout, entry.path));
+      if (run_.journal.holds(nested) && !watcher_->directories().contains(nested) &&
+          watcher_->watch(nested)) {
+        stirred.directories.insert(nested);
+      }
+    });
+  }
+
+  std::string index_version() const {
+    const auto own = secrets_.empty() ? std::nullopt
+                                      : git::repository_of(run_.policy.facts, run_.journal.project);
+    return own ? version_of(path_join(own->directory, "index")) : std::string();
+  }
+
+  // A checkout or reset on the host would replace the real file with the empty one.
+  void note_staged_secrets() {
+    if (index_version() == index_version_) return;
+    for (const std::string& path : tracked_among(run_.policy, secrets_)) {
+      run_.custody.note(path,
+                        "is masked, so git now has it as an empty file: untrack it with "
+                        "git rm --cached before a checkout overwrites yours");
+    }
+  }
+
+  void recover(DutyReport& report) const {
+    const Registry& registry = run_.registry;
+    for (const std::string& id : registry.runs()) {
+      Fd lock = registry.lock();
+      const Fd claim = registry.claim(id);
+      if (!claim || !status_of(registry.directory_of(id))) continue;
+      const auto open = registry.read(id, Registry::kOpen);
+      const auto journal = open ? open : registry.read(id, Registry::kIdle);
+      if (journal && !is_related(run_.journal, *journal)) continue;
+      lock.reset();
+      Run crashed(run_.policy, id, journal.value_or(Journal{}));
+      if (open) {
+        crashed.custody.store().recover();
+        Mender mender(crashed);
+        sweep(crashed, mender, table_, nullptr);
+        const std::string& project = open->project;
+        crashed.custody.report(report, project == run_.journal.project
+                                           ? ""
+                                           : strf("--project {} ", shell_quote(project)));
+      }
+      if (!crashed.custody.has_failed()) clear_stage(crashed);
+    }
+  }
+
+  const Table table_;
+  const std::vector<Visited> visited_;
+  const Strings secrets_;
+  Run run_;
+  Mender mender_;
+  DutyReport recovered_;
+  Fd claim_;
+  std::optional<BuiltPen> pen_;
+  // Closing it can take many milliseconds, so it lasts until after the report.
+  std::optional<Watcher> watcher_;
+  std::set<std::string> unfinished_;
+  std::string index_version_;
+  Clock::time_point started_;
+  Clock::time_point looked_;
+  bool synced_ = false;
+};
+
+}  // namespace
+
+bool is_related(const Journal& journal, const Journal& other) {
+  return other.project == journal.project || other.overlaps(journal.project) ||
+         std::ranges::any_of(journal.roots,
+                             [&other](const std::string& root) { return other.overlaps(root); });
+}
+
+std::unique_ptr<Duty> make_guard_duty(const Policy& policy, GuardPlan plan) {
+  return std::make_unique<GuardDuty>(policy, std::move(plan));
+}
+
+}  // namespace agentpen::guard

@@ -1,0 +1,24 @@
+// The guard's work in the keeper: set the stage, watch, sweep, and finish what crashed runs left.
+#pragma once
+
+#include <memory>
+
+#include "launcher/project/guard/journal.h"
+#include "launcher/project/guard/survey.h"
+#include "launcher/supervisor/duty.h"
+
+namespace agentpen::guard {
+
+struct GuardPlan {
+  Table table;
+  Journal journal;
+  std::vector<Visited> visited;
+  Strings secrets;
+};
+
+// Whether a run's journal concerns the project or the roots of another.
+bool is_related(const Journal& journal, const Journal& other);
+
+std::unique_ptr<Duty> make_guard_duty(const Policy& policy, GuardPlan plan);
+
+}  // namespace agentpen::guard

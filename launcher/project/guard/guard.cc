@@ -1,0 +1,134 @@
+#include "launcher/project/guard/guard.h"
+
+#include <sys/statvfs.h>
+
+#include <algorithm>
+
+#include "launcher/base/path.h"
+#include "launcher/project/guard/duty.h"
+#include "launcher/project/guard/masks.h"
+#include "launcher/project/guard/outside.h"
+#include "launcher/project/guard/protect.h"
+
+namespace agentpen::guard {
+namespace {
+
+bool reaches_the_host(const Policy& policy, const std::string& path) {
+  const Mount* bind = policy.bind_showing(path);
+  return bind != nullptr && bind->kind == Mount::Kind::bind && bind->access == Access::writable;
+}
+
+// The project, its git directory wherever that is, and the repositories among the writable grants.
+// Other granted directories are not walked: a cache or a data set can be of any size.
+Strings guarded_roots(const Policy& policy) {
+  const Facts& facts = policy.facts;
+  const std::string& project = policy.request.project;
+  Strings candidates{project};
+  const std::string checkout = enclosing_checkout(policy, project);
+  if (const auto own = checkout.empty() ? std::nullopt : git::repository_of(facts, checkout)) {
+    if (git::is_git_directory(facts, own->common)) candidates.push_back(own->common);
+  }
+  const auto add_if_repository = [&](const std::string& path) {
+    if (facts.examine(path_join(path, ".git")) || git::is_git_directory(facts, path)) {
+      candidates.push_back(path);
+    }
+  };
+  std::set<std::string> roots;
+  for (const auto& grant : policy.request.writable_paths) {
+    const std::string path = facts.locate(grant.value);
+    if (is_within(path, project)) roots.insert(project);
+    add_if_repository(path);
+    for (const DirEntry& entry : facts.list(path)) {
+      if (entry.type == FileType::directory) add_if_repository(path_join(path, entry.name));
+    }
+  }
+  for (const std::string& path : candidates) {
+    if (reaches_the_host(policy, path)) roots.insert(path);
+  }
+  Strings outermost;
+  for (const std::string& root : roots) {
+    const auto holds_it = [&root](const std::string& outer) { return is_within(root, outer); };
+    if (std::ranges::none_of(outermost, holds_it)) outermost.push_back(root);
+  }
+  return outermost;
+}
+
+bool is_on_read_only_file_system(const std::string& path) {
+  struct statvfs system{};
+  return statvfs(path.c_str(), &system) == 0 && (system.f_flag & ST_RDONLY) != 0;
+}
+
+// This must follow the walk. A pen that left something before it has its journal here by then.
+std::vector<Journal> unswept_runs(const Policy& policy, const Journal& own, bool& any_related) {
+  const Registry registry(policy.user, policy.facts);
+  std::vector<Journal> journals;
+  for (const std::string& run : registry.runs()) {
+    auto open = registry.read(run, Registry::kOpen);
+    const auto journal = open ? open : registry.read(run, Registry::kIdle);
+    if (!journal || !is_related(own, *journal)) continue;
+    any_related = true;
+    if (open) journals.push_back(std::move(*open));
+  }
+  return journals;
+}
+
+std::vector<Finding> survey_project(const Policy& policy, GuardPlan& plan) {
+  Journal& journal = plan.journal;
+  journal.roots = guarded_roots(policy);
+  Strings walked = journal.roots;
+  if (!journal.holds(journal.project)) walked.push_back(journal.project);
+  Survey survey(plan.table, walked, Survey::Purpose::launch);
+  for (const std::string& root : walked) {
+    survey.walk(root,
+                [&](const std::string& path) { return std::ranges::count(walked, path) == 0; });
+  }
+  if (!survey.crossed_mounts) std::erase_if(journal.roots, is_on_read_only_file_system);
+  plan.visited = std::move(survey.visited);
+  return std::move(survey.findings);
+}
+
+void add_masks(Policy& policy, const std::vector<Finding>& findings, Protector& protector,
+               GuardPlan& plan) {
+  Strings candidates;
+  for (const auto& [kind, path] : findings) {
+    const bool in_project = is_within(path, plan.journal.project);
+    if (kind == Finding::Kind::secret && in_project) candidates.push_back(path);
+    // The pen could open it up, and nobody knows what it holds.
+    if (kind == Finding::Kind::closed || kind == Finding::Kind::too_deep) {
+      protector.mask(path, "guard: cannot be checked");
+      policy.notes.push_back(strf("masked {}, which cannot be checked", escape(path)));
+    }
+  }
+  plan.secrets = find_secrets(policy, candidates);
+  for (const std::string& path : plan.secrets) {
+    protector.mask(path, "guard: secret");
+    policy.notes.push_back(
+        strf("masked {}; --mount reveals it", escape(path_below(path, plan.journal.project))));
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Duty> add_guard(Policy& policy) {
+  show_outside_git(policy);
+  const Request& request = policy.request;
+  GuardPlan plan{.table = Table(policy), .journal = {.project = request.project}};
+  const std::vector<Finding> findings =
+      request.guard ? survey_project(policy, plan) : std::vector<Finding>();
+  bool shares_project = false;
+  Protector protector(policy, plan.table, plan.journal,
+                      unswept_runs(policy, plan.journal, shares_project));
+  if (!plan.journal.roots.empty()) protector.protect(findings);
+  add_masks(policy, findings, protector, plan);
+
+  if (request.allow_nested && !plan.journal.roots.empty()) {
+    policy.warnings.emplace_back(
+        "--allow-nested lets the pen replace guarded files: the guard then repairs or reports "
+        "that, "
+        "but cannot prevent it");
+  }
+  if (plan.journal.roots.empty() && plan.journal.entries.empty() && !shares_project) return nullptr;
+  return make_guard_duty(policy, std::move(plan));
+}
+
+}  // namespace agentpen::guard

@@ -1,0 +1,115 @@
+#include "launcher/project/guard/kept.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/host/probe.h"
+#include "launcher/project/guard/files.h"
+#include "launcher/project/held/record.h"
+
+namespace agentpen::guard {
+namespace {
+
+using Json = nlohmann::json;
+
+// Anything but an object of modest depth gives null: copying and printing recurse.
+Json parse_object(std::string_view text) {
+  constexpr int kDeepest = 16;
+  bool too_deep = false;
+  const auto limit = [&too_deep](int depth, Json::parse_event_t, Json&) {
+    too_deep = too_deep || depth > kDeepest;
+    return !too_deep;
+  };
+  Json value = Json::parse(text, limit, false);
+  return value.is_object() && !too_deep ? value : Json();
+}
+
+void add_changes(const Json& base, const Json& ours, Json& result) {
+  if (ours == base) return;
+  if (ours.is_object() && result.is_object()) {
+    for (const auto& [key, value] : ours.items()) {
+      const Json before = base.is_object() ? base.value(key, Json()) : Json();
+      if (value != before) add_changes(before, value, result[key]);
+    }
+  } else if (ours.is_array() && (result.is_array() || result.is_null())) {
+    const auto has = [](const Json& list, const Json& item) {
+      return list.is_array() && std::find(list.begin(), list.end(), item) != list.end();
+    };
+    for (const Json& item : ours) {
+      if (!has(base, item) && !has(result, item)) result.push_back(item);
+    }
+  } else if (ours.is_object() && result.is_null()) {
+    result = Json::object();
+    add_changes(base, ours, result);
+  } else {
+    result = ours;
+  }
+}
+
+// In place, because running pens have the file mounted.
+void overwrite(const Dir& directory, std::string_view name, std::string_view content) {
+  const Fd file = directory.open_file(name, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK, 0600);
+  write_all(file.get(), content, path_join(directory.path(), name));
+}
+
+}  // namespace
+
+bool only_grants_permissions(std::string_view text) {
+  constexpr std::string_view kKeys[] = {"$schema",
+                                        "permissions",
+                                        "enabledMcpjsonServers",
+                                        "disabledMcpjsonServers",
+                                        "enableAllProjectMcpServers",
+                                        "outputStyle",
+                                        "spinnerTipsEnabled"};
+  const Json settings = parse_object(text);
+  if (settings.is_null()) return false;
+  for (const auto& item : settings.items()) {
+    if (std::ranges::count(kKeys, item.key()) == 0) return false;
+  }
+  return true;
+}
+
+std::string merge_settings(std::string_view base, std::string_view ours, std::string_view theirs) {
+  Json result = parse_object(theirs);
+  const Json own = parse_object(ours);
+  if (result.is_null() || own.is_null()) return std::string(theirs);
+  add_changes(parse_object(base), own, result);
+  return result.dump(2) + '\n';
+}
+
+KeptFile::KeptFile(const User& user, std::string path)
+    : path_(std::move(path)),
+      home_(HostFacts().locate(path_join(user.project_state(path_), "kept"))) {}
+
+std::string KeptFile::copy() const { return path_join(home_, "copy"); }
+
+void KeptFile::write(std::string_view base, std::string_view content) const {
+  const Dir home = Dir::create(home_);
+  // A pen can change the mode.
+  fchmodat(home.fd(), "copy", 0600, 0);
+  overwrite(home, "copy", content);
+  home.write_atomic("base", held::encode_record("kept", {std::string(base)}), 0600, Dir::Sync::yes);
+}
+
+void KeptFile::refresh() const {
+  const std::string host = read_small(path_, kLimit).value_or(std::string(kBlank));
+  const auto record = held::read_record(Dir::create(home_), "base", "kept");
+  const auto ours = read_small(copy(), kLimit);
+  if (!record || record->size() != 1 || !ours) {
+    write(host, host);
+  } else if (record->front() != host) {
+    write(host, merge_settings(record->front(), *ours, host));
+  }
+}
+
+void KeptFile::adopt(std::string_view text) const { write(kBlank, text); }
+
+void KeptFile::blank() const { overwrite(parent_of(path_), path_name(path_), kBlank); }
+
+}  // namespace agentpen::guard

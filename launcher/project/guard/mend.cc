@@ -1,0 +1,200 @@
+#include "launcher/project/guard/mend.h"
+
+#include <unistd.h>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/pen/remount.h"
+#include "launcher/project/git/layout.h"
+#include "launcher/project/guard/files.h"
+#include "launcher/project/guard/kept.h"
+#include "launcher/project/guard/protect.h"
+#include "launcher/project/guard/split.h"
+
+namespace agentpen::guard {
+namespace {
+
+// An editor that saves by removing the file has the new one in place well within this.
+constexpr std::chrono::seconds kLongestSave{1};
+constexpr std::string_view kReplaced =
+    "was replaced during the run, which let the pen write it for a moment";
+
+}  // namespace
+
+void Mender::mend(Disarmer& disarmer, const BuiltPen* pen) {
+  pen_ = pen;
+  waiting_ = false;
+  auto& entries = run_.journal.entries;
+  for (auto item = entries.begin(); item != entries.end();) {
+    auto& [path, entry] = *item;
+    Outcome outcome = Outcome::intact;
+    try {
+      outcome = mend_entry(path, entry, disarmer);
+    } catch (const Error& error) {
+      // A pen must not go on while it can write what it should not.
+      if (pen != nullptr) throw;
+      run_.custody.fail(path, error);
+    }
+    if (outcome == Outcome::remount && pen != nullptr) {
+      pen::remount(*pen, {*mount_for(path, entry, run_.directory)});
+    }
+    if (outcome == Outcome::forget && entry.role == Role::git_directory) {
+      // It is another repository now, and all in it is new.
+      entries.erase(entries.lower_bound(path + '/'), entries.lower_bound(path + char{'/' + 1}));
+    }
+    item = outcome == Outcome::forget ? entries.erase(item) : std::next(item);
+  }
+}
+
+Mender::Outcome Mender::mend_entry(const std::string& path, Entry& entry, Disarmer& disarmer) {
+  if (!mount_for(path, entry, {})) return Outcome::intact;
+  std::string identity = identity_of(path);
+  if (identity.empty()) {
+    // The pen may have closed a directory above it.
+    for (std::size_t end = path.find('/', 1); end < path.size(); end = path.find('/', end + 1)) {
+      const std::string above = path.substr(0, end);
+      if (run_.journal.holds(above) && access((above + "/.").c_str(), F_OK) != 0) open_up(above);
+    }
+    identity = identity_of(path);
+  }
+  if (entry.role == Role::split) return mend_split(path, entry, disarmer);
+  if (identity == entry.identity && !identity.empty()) {
+    missing_since_.erase(path);
+    return Outcome::intact;
+  }
+  switch (entry.role) {
+    case Role::anchor:
+    case Role::masked:
+      if (identity.empty()) return Outcome::intact;
+      entry.identity = identity;
+      if (entry.role == Role::anchor) {
+        return has_type(path, FileType::directory) ? Outcome::remount : Outcome::forget;
+      }
+      if (pen_ != nullptr) {
+        run_.custody.note(path,
+                          "was replaced during the run, which let the pen read it for a moment");
+      }
+      return Outcome::remount;
+    case Role::config:
+      return mend_config(path, entry, disarmer);
+    case Role::pointer:
+      return mend_pointer(path, entry);
+    case Role::pinned:
+    case Role::kept:
+      return mend_file(path, entry);
+    case Role::private_config:
+      return Outcome::intact;
+    case Role::private_hooks:
+      if (git::is_git_directory(run_.policy.facts, std::string(path_parent(path)))) break;
+      entry = {Role::reserved};
+      return Outcome::intact;
+    default:
+      break;
+  }
+  return Outcome::forget;
+}
+
+void Mender::note_changes(const std::string& path, const std::string& before,
+                          const std::string& after) {
+  if (before == after) return;
+  const git::Changes changes = git::difference(run_.git.parse(before).value_or(git::Settings{}),
+                                               run_.git.parse(after).value_or(git::Settings{}));
+  if (!changes.empty())
+    run_.custody.note(path, strf("{}: check {}", kReplaced, name_keys(changes)));
+}
+
+Mender::Outcome Mender::mend_split(const std::string& path, Entry& link, Disarmer& disarmer) {
+  const std::string directory(path_parent(path));
+  const std::string inner_path = path_join(directory, git::kSplitDirectory);
+  const std::string behind = path_join(directory, git::kSplitConfig);
+  const auto inner = run_.journal.entries.find(inner_path);
+  if (inner == run_.journal.entries.end()) return Outcome::forget;
+  const bool inner_intact = identity_of(inner_path) == inner->second.identity;
+  if (inner_intact && is_split(directory) && identity_of(path) == link.identity) {
+    return Outcome::intact;
+  }
+  if (!has_type(directory, FileType::directory)) return Outcome::forget;
+
+  const Fd lock = run_.registry.lock();
+  // Until a pin is on the name, the pen can go on writing there. So that comes first.
+  if (pen_ != nullptr) pen::remount(*pen_, {*mount_for(path, link, {})});
+  const auto kept_safe = inner_intact ? read_small(behind, git::kConfigLimit) : std::nullopt;
+  const std::string trusted = kept_safe.value_or(link.text);
+  const auto text = read_small(is_split(directory) ? behind : path, git::kConfigLimit);
+  if (!text && !is_split(directory)) run_.custody.hold(path, "git config");
+  if (!inner_intact && !text) run_.custody.hold(inner_path, "git config");
+  if (!kept_safe || !is_split(directory)) {
+    const std::string vetted = text ? disarmer.vet_config(path, trusted, *text) : trusted;
+    resplit_config(directory, vetted);
+    note_changes(path, trusted, vetted);
+  }
+  link.identity = identity_of(path);
+  if (!inner_intact) {
+    inner->second.identity = identity_of(inner_path);
+    if (pen_ != nullptr) {
+      pen::remount(*pen_, {*mount_for(inner_path, inner->second, run_.directory)});
+    }
+  }
+  return Outcome::remount;
+}
+
+Mender::Outcome Mender::mend_config(const std::string& path, Entry& entry, Disarmer& disarmer) {
+  if (!status_of(path)) return Outcome::intact;
+  const auto text = read_small(path, git::kConfigLimit);
+  if (!text) run_.custody.hold(path, "git config");
+  const std::string vetted = text ? disarmer.vet_config(path, entry.text, *text) : entry.text;
+  // Were every pen to write it anew, each would detach the others' pins for ever.
+  if (vetted != text) replace_file(path, vetted);
+  note_changes(path, entry.text, vetted);
+  entry.text = vetted;
+  entry.identity = identity_of(path);
+  return Outcome::remount;
+}
+
+Mender::Outcome Mender::mend_pointer(const std::string& path, Entry& entry) {
+  const bool present = status_of(path).has_value();
+  const bool has_place = has_type(std::string(path_parent(path)), FileType::directory);
+  if (entry.text.empty() || !has_place || (!present && !entry.stub) ||
+      has_type(path, FileType::directory)) {
+    return Outcome::forget;
+  }
+  if (read_small(path, entry.text.size()) != entry.text) {
+    run_.custody.hold(path, "it sends git to another repository");
+    replace_file(path, entry.text);
+  }
+  entry.identity = identity_of(path);
+  return Outcome::remount;
+}
+
+Mender::Outcome Mender::mend_file(const std::string& path, Entry& entry) {
+  const auto status = status_of(path);
+  if (!status) {
+    const auto since = missing_since_.try_emplace(path, Clock::now()).first->second;
+    if (Clock::now() - since < kLongestSave) {
+      waiting_ = true;
+    } else {
+      entry.identity.clear();
+    }
+    return Outcome::intact;
+  }
+  missing_since_.erase(path);
+  const bool regular = S_ISREG(status->st_mode);
+  if (regular && status->st_size == 0 && pen_ != nullptr && entry.identity.empty()) {
+    waiting_ = true;
+    return Outcome::intact;
+  }
+  // A branch switch on the host takes a file away and brings it back.
+  const bool same =
+      regular && !entry.text.empty() && read_small(path, entry.text.size()) == entry.text;
+  if (!same && (!regular || entry.identity.empty())) {
+    if (git::is_in_dot_git(path) || entry.role == Role::kept) return Outcome::forget;
+    entry = {Role::reserved};
+    return Outcome::intact;
+  }
+  if (!same) run_.custody.note(path, strf("{}: check that the change is yours", kReplaced));
+  if (entry.role == Role::kept) KeptFile(run_.policy.user, path).refresh();
+  record(path, entry);
+  return Outcome::remount;
+}
+
+}  // namespace agentpen::guard

@@ -1,0 +1,147 @@
+#include "launcher/project/guard/outside.h"
+
+#include <termios.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/project/guard/references.h"
+
+namespace agentpen::guard {
+namespace {
+
+// The checkout that a linked worktree's git directory says it belongs to; or "".
+std::string checkout_of_worktree(const Facts& facts, const std::string& directory) {
+  const auto back = git::read_path_file(facts, path_join(directory, "gitdir"));
+  if (!back || path_name(*back) != ".git") return {};
+  // The .git itself is not resolved: it could be a symlink to another checkout's.
+  return facts.locate(path_parent(path_join(directory, *back)));
+}
+
+// Anyone can write a pointer into a project. Only the user's git writes the one that leads back.
+bool points_back(const Policy& policy, const std::string& checkout,
+                 const git::Repository& repository) {
+  const Facts& facts = policy.facts;
+  const auto& [directory, common] = repository;
+  if (!git::is_git_directory(facts, common)) return false;
+  if (directory == path_join(checkout, ".git") && common == directory) return true;
+  if (is_within(directory, checkout)) return false;
+  if (directory != common) {
+    return path_parent(directory) == path_join(common, "worktrees") &&
+           checkout_of_worktree(facts, directory) == checkout;
+  }
+  for (const std::string_view name : {"config.worktree", "config"}) {
+    const std::string text = facts.read(path_join(directory, name), git::kConfigLimit).value_or("");
+    const auto settings = git::ConfigTool(policy).parse(text).value_or(git::Settings{});
+    const Strings values = git::values_of(settings, "core.worktree");
+    if (!values.empty()) return facts.locate(path_join(directory, values.back())) == checkout;
+  }
+  return false;
+}
+
+bool user_allows_writing(const std::string& common) {
+  if (isatty(STDIN_FILENO) == 0 || isatty(STDERR_FILENO) == 0 ||
+      tcgetpgrp(STDIN_FILENO) != getpgrp()) {
+    return false;
+  }
+  // What was typed ahead is no answer.
+  tcflush(STDIN_FILENO, TCIFLUSH);
+  try_write_all(STDERR_FILENO,
+                strf("agentpen: this project's git directory is {}, outside it.\n"
+                     "  To commit, the pen must write there, and could then change any branch.\n"
+                     "  --allow-parent-git or --no-allow-parent-git answers this in advance.\n"
+                     "  Allow writing? [y/N] ",
+                     escape(common)));
+  std::array<char, 256> line{};
+  const ssize_t got = read(STDIN_FILENO, line.data(), line.size());
+  const std::string answer =
+      to_lower(trim({line.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))}));
+  return answer == "y" || answer == "yes";
+}
+
+Access decide_access(Policy& policy, const std::string& common) {
+  const Request& request = policy.request;
+  const bool allowed =
+      !request.read_only && !request.overlay &&
+      (request.allow_parent_git ? *request.allow_parent_git
+                                : request.action == Action::run && user_allows_writing(common));
+  if (allowed) return Access::writable;
+  if (request.overlay && request.allow_parent_git == true) {
+    policy.warnings.push_back(
+        strf("{} stays read-only: --overlay could not hold what is written there", escape(common)));
+  } else {
+    policy.notes.push_back(
+        strf("the git directory {} is read-only; --allow-parent-git lets the pen commit",
+             escape(common)));
+  }
+  return Access::read_only;
+}
+
+// People keep the worktrees of a bare repository inside it.
+void hide_other_checkouts(Policy& policy, const std::string& common, const Origin& origin) {
+  const std::string worktrees = path_join(common, "worktrees");
+  for (const DirEntry& entry : policy.facts.list(worktrees)) {
+    const std::string other = checkout_of_worktree(policy.facts, path_join(worktrees, entry.name));
+    if (other != common && is_within(other, common) && !is_within(other, policy.request.project)) {
+      policy.hide(other, origin);
+    }
+  }
+}
+
+void show_repository(Policy& policy, const std::string& checkout,
+                     const git::Repository& repository) {
+  const Facts& facts = policy.facts;
+  const std::string& common = repository.common;
+  const Origin origin{"outside git directory"};
+  const Mount* showing = policy.bind_showing(common);
+  const bool named = showing != nullptr && showing->origin.kind != Origin::Kind::automatic;
+  if (named && (showing->access == Access::writable || showing->target == common)) return;
+  const Mount* over = policy.mount_over(common);
+  if (over != nullptr && over->kind == Mount::Kind::mask) return;
+  policy.add({.kind = Mount::Kind::bind,
+              .target = common,
+              .source = common,
+              .access = decide_access(policy, common),
+              .identity = facts.examine(common)->id,
+              .origin = origin});
+  hide_other_checkouts(policy, common, origin);
+
+  const std::string dot_git = path_join(checkout, ".git");
+  if (const auto way = facts.resolve(git::pointer_target(facts, dot_git).value_or(dot_git))) {
+    policy.show_links(*way, origin);
+  }
+  if (policy.bind_showing(dot_git) == nullptr) {
+    policy.add_file(dot_git, strf("gitdir: {}\n", repository.directory), origin);
+  }
+}
+
+}  // namespace
+
+void show_outside_git(Policy& policy) {
+  const std::string& project = policy.request.project;
+  const std::string checkout = enclosing_checkout(policy, project);
+  const auto repository =
+      checkout.empty() ? std::nullopt : git::repository_of(policy.facts, checkout);
+  if (!repository || is_within(repository->common, project)) return;
+  const std::string& common = repository->common;
+  const bool visible = policy.bind_showing(common) != nullptr;
+
+  if (checkout != project && policy.request.allow_parent_git != true) {
+    if (visible) return;
+    policy.warnings.push_back(
+        strf("git will not work in this subfolder of a repository; for that, add --project {}",
+             shell_quote(checkout)));
+  } else if (points_back(policy, checkout, *repository) &&
+             !is_within(policy.user.real_home, common)) {
+    show_repository(policy, checkout, *repository);
+  } else if (!visible) {
+    policy.warnings.push_back(
+        strf("{} leads to {}, which does not lead back to it, so the pen does not get it\n"
+             "If that is this project's repository, show it with --mount or --mount-rw.",
+             escape(path_join(checkout, ".git")), escape(common)));
+  }
+}
+
+}  // namespace agentpen::guard

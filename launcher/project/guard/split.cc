@@ -1,0 +1,110 @@
+#include "launcher/project/guard/split.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/project/git/config.h"
+#include "launcher/project/git/layout.h"
+#include "launcher/project/guard/files.h"
+
+namespace agentpen::guard {
+namespace {
+
+// It is never removed and made anew while pens run, since that would detach their copies.
+Dir split_directory(const Dir& directory) {
+  if (auto present = directory.find_subdir(git::kSplitDirectory)) return std::move(*present);
+  directory.remove(git::kSplitDirectory);
+  return directory.make_subdirs(git::kSplitDirectory, 0777);
+}
+
+bool make_split_link(const Dir& inner, const char* name) {
+  inner.remove(name);
+  return symlinkat(std::string(git::kSplitConfig).c_str(), inner.fd(), name) == 0;
+}
+
+std::string spare_name_for(std::string_view path) { return strf(".agentpen-{}", path_name(path)); }
+
+}  // namespace
+
+bool is_split(const std::string& git_directory) {
+  const std::string config = path_join(git_directory, "config");
+  return has_type(config, FileType::symlink) &&
+         parent_of(config).read_link("config") == git::kSplitConfig;
+}
+
+bool split_config(const std::string& git_directory) {
+  if (is_split(git_directory)) return true;
+  const Dir directory = Dir::open_exact(git_directory);
+  const Dir inner = split_directory(directory);
+  git::wait_for_unlock(directory, "config");
+  // The file itself moves, so no data has to reach the disk first.
+  if (make_split_link(inner, "config") &&
+      renameat2(inner.fd(), "config", directory.fd(), "config", RENAME_EXCHANGE) == 0) {
+    return true;
+  }
+  inner.remove("config");
+  if (linkat(directory.fd(), "config", inner.fd(), "config", 0) == 0 &&
+      make_split_link(inner, "link")) {
+    inner.rename("link", directory, "config");
+    return true;
+  }
+  directory.remove(git::kSplitDirectory);
+  return false;
+}
+
+void resplit_config(const std::string& git_directory, std::string_view text) {
+  open_up(git_directory);
+  const Dir directory = Dir::open_exact(git_directory);
+  const Dir inner = split_directory(directory);
+  replace_file(path_join(inner.path(), "config"), text);
+  if (is_split(git_directory)) return;
+  if (!make_split_link(inner, "link")) throw_errno("create a link in", inner.path());
+  inner.rename("link", directory, "config");
+}
+
+void join_config(const std::string& git_directory) {
+  if (!has_type(path_join(git_directory, git::kSplitDirectory), FileType::directory)) return;
+  open_up(git_directory);
+  const Dir directory = Dir::open_exact(git_directory);
+  const Dir inner = directory.subdir(git::kSplitDirectory);
+  const std::string name(git::kSplitDirectory);
+  // The host's git may have followed the symlink just before it went, and then saves in there.
+  for (int round = 0; round < 3 && (round > 0 || is_split(git_directory)); ++round) {
+    git::wait_for_unlock(inner, "config");
+    renameat(inner.fd(), "config", directory.fd(), "config");
+    if (unlinkat(directory.fd(), name.c_str(), AT_REMOVEDIR) == 0) return;
+  }
+  if (!is_split(git_directory)) directory.remove(name);
+}
+
+std::string_view stub_text(std::string_view path) {
+  return path_name(path) == "commondir" ? git::kCommonStub : std::string_view();
+}
+
+void make_stub(const std::string& path) {
+  const auto status = status_of(path);
+  if (status && (status->st_size != 0 || stub_text(path).empty())) return;
+  // An empty commondir breaks git, so the file gets its name last.
+  const Dir directory = parent_of(path);
+  const std::string spare = spare_name_for(path);
+  directory.remove(spare);
+  write_all(directory.open_file(spare, O_WRONLY | O_CREAT | O_EXCL, 0666).get(), stub_text(path),
+            path);
+  directory.rename(spare, directory, path_name(path));
+}
+
+void remove_stub(const std::string& path) {
+  if (!has_type(std::string(path_parent(path)), FileType::directory)) return;
+  open_up(std::string(path_parent(path)));
+  const Dir directory = parent_of(path);
+  const auto text = read_small(path, 16);
+  if (text && (text->empty() || *text == stub_text(path))) directory.remove(path_name(path));
+  directory.remove(spare_name_for(path));
+}
+
+}  // namespace agentpen::guard

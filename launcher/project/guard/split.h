@@ -1,0 +1,26 @@
+// The changes that a run makes in a git directory, and their undoing. Each step leaves a working
+// repository and can be repeated, and the caller has the registry's lock.
+//
+// git locks and renames a config at the target of its symlink. So while `config` is a symlink into
+// a directory that the pen sees a copy of, host and pen can each write their own, and the name that
+// is pinned is never replaced.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace agentpen::guard {
+
+bool is_split(const std::string& git_directory);
+// Returns false on a file system without symlinks or hard links.
+bool split_config(const std::string& git_directory);
+// Splits it again with the given text, after something took the symlink's place.
+void resplit_config(const std::string& git_directory, std::string_view text);
+void join_config(const std::string& git_directory);
+
+// The content of a stub, by its name.
+std::string_view stub_text(std::string_view path);
+void make_stub(const std::string& path);
+void remove_stub(const std::string& path);
+
+}  // namespace agentpen::guard
