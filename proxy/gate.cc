@@ -9,6 +9,7 @@
 
 #include "launcher/base/error.h"
 #include "proxy/bounds.h"
+#include "proxy/broker/broker.h"
 #include "proxy/connection.h"
 #include "proxy/stub_dns.h"
 
@@ -22,7 +23,10 @@ class Gate::Server {
     for (const Rule& rule : spec.allow) context_.allowlist.allow(rule);
     for (const Rule& rule : spec.allow_private) context_.allowlist.allow(rule, true);
     for (const Rule& rule : spec.deny) context_.allowlist.deny(rule);
-    if (spec.broker) throw Error("this build has no broker", "Use --no-broker.");
+    if (spec.broker) {
+      broker_ = std::make_unique<Broker>(context_, *spec.broker);
+      context_.allowlist.deny(Rule{broker_->upstream_host()});
+    }
   }
 
   Context& context() { return context_; }
@@ -36,6 +40,10 @@ class Gate::Server {
     if (sockets.dns) loop.spawn(serve_dns_datagrams(context_, std::move(sockets.dns)));
     listen(std::move(sockets.listener), Event::Kind::connection,
            [this](Fd fd) { return route(std::move(fd)); });
+    if (broker_) {
+      listen(std::move(sockets.broker), Event::Kind::broker,
+             [this](Fd fd) { return broker_->serve(std::move(fd)); });
+    }
     for (PortRelay& relay : sockets.relays) {
       listen(std::move(relay.listener), Event::Kind::relay,
              [this, &relay](Fd fd) { return serve_port_relay(context_, std::move(fd), relay); });
@@ -118,6 +126,7 @@ class Gate::Server {
 
   Context context_;
   Socket stop_bell_;
+  std::unique_ptr<Broker> broker_;
   std::list<Socket> listeners_;
 };
 

@@ -1,6 +1,9 @@
 proxy_sources = files(
   'address.cc',
   'allowlist.cc',
+  'broker/broker.cc',
+  'broker/link.cc',
+  'broker/rewrite.cc',
   'connection.cc',
   'dial.cc',
   'event.cc',
@@ -27,6 +30,7 @@ proxy_dependencies = [
   threads,
   dependency('boost'),
   dependency('liburing', static: static),
+  dependency('openssl', static: static),
 ]
 # res_nquery moved into libc with glibc 2.34.
 if not cpp.has_function('res_nquery')

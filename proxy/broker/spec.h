@@ -29,4 +29,7 @@ struct BrokerSpec {
   std::uint16_t port = 0;
 };
 
+// Throws an Error that says what is wrong with the upstream's URL, if anything is.
+void check_broker_spec(const BrokerSpec& spec);
+
 }  // namespace agentpen::proxy

@@ -75,7 +75,8 @@ class BeastEngine final : public HttpParser::Engine, private http::basic_parser<
     head.target.assign(target.data(), target.size());
     head.is_http_1_0 = version < 11;
   }
-  void on_response_impl(int status, BeastText, int version, BeastError&) override {
+  void on_response_impl(int status, BeastText reason, int version, BeastError&) override {
+    head.reason.assign(reason.data(), reason.size());
     head.status = status;
     head.is_http_1_0 = version < 11;
   }

@@ -22,6 +22,7 @@ struct HttpHead {
   std::string method;  // of a request
   std::string target;
   int status = 0;  // of a response
+  std::string reason;
   std::vector<HttpField> fields;
   bool is_http_1_0 = false;
   bool keep_alive = false;
