@@ -19,9 +19,9 @@ SPARE = ["203.0.113.10", "2001:db8:3::10"]
 
 # All that is taken from the machine's /etc, so that its secrets, its registries and its settings
 # for agents stay out.
-FROM_ETC = """alternatives bash.bashrc debian_version dpkg fish fonts groff inputrc java-* ld.so.*
-    libnl-3 localtime locale.alias login.defs manpath.config maven mime.types os-release profile
-    protocols python3* services shells ssl/openssl.cnf terminfo zsh""".split()
+FROM_ETC = """alternatives bash.bashrc debian_version dpkg firejail fish fonts groff inputrc
+    java-* ld.so.* libnl-3 localtime locale.alias login.defs manpath.config maven mime.types
+    os-release profile protocols python3* services shells ssl/openssl.cnf terminfo zsh""".split()
 
 
 def environment(uid):
@@ -88,7 +88,8 @@ def stage_opt(opt, shown):
             linux.bind(source, opt / "world" / name)
             linux.make_read_only(opt / "world" / name)
     # A copy, so that a rebuild does not disturb a running world.
-    for program in [shown["build"] / "launcher/agentpen", *shown["source"].glob("tests/world/bin/*")]:
+    helpers = shown["source"].glob("tests/world/bin/*")
+    for program in [shown["build"] / "launcher/agentpen", *helpers]:
         if program.exists():
             shutil.copy(program, programs)
     if (shown["tools"] / "node/bin/node").exists():

@@ -1,6 +1,7 @@
 """The world's web server, which answers for every name. docs/testing.md lists its paths."""
 import gzip
 import json
+import time
 from http.server import BaseHTTPRequestHandler
 
 import model
@@ -30,6 +31,18 @@ class Origin(BaseHTTPRequestHandler):
         for sent in range(0, count, 65536):
             self.wfile.write(bytes(min(65536, count - sent)))
 
+    def send_events(self, count, pause_ms):
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for number in range(count):
+            event = f"data: {number:0120}\n\n"
+            self.wfile.write(f"{len(event):x}\r\n{event}\r\n".encode())
+            if pause_ms:
+                time.sleep(pause_ms / 1000)
+        self.wfile.write(b"0\r\n\r\n")
+
     def read_body(self):
         if self.headers.get("Transfer-Encoding") == "chunked":
             body = bytearray()
@@ -54,6 +67,8 @@ class Origin(BaseHTTPRequestHandler):
             self.reply(200, "text/plain", f"{len(body)}\n")
         elif path.startswith("/bytes/"):
             self.send_zeros(int(path.removeprefix("/bytes/")))
+        elif path.startswith("/v1/events/"):
+            self.send_events(*map(int, path.split("/")[3:5]))
         else:
             self.reply(*model.answer(self.command, host, path, self.headers, body))
 

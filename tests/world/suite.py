@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Runs the test programs of a finished build, each in a world of its own, and counts the results."""
+"""Runs the test programs of a build, each in a world of its own, and counts the results."""
 import argparse
 import os
 import re
@@ -14,6 +14,8 @@ ENTER = Path(__file__).resolve().with_name("enter")
 VERDICT = re.compile(r"\[ +(OK|FAILED|SKIPPED) +\] (\S+).* \(\d+ ms\)$", re.MULTILINE)
 # Suites named Slow* only wait, so they run beside the rest and take no turn.
 SLOW = "Slow*"
+# Suites named Vm* need what only the guest of tests/vm/run is sure to have.
+VM = "Vm*"
 
 
 def parse_arguments():
@@ -23,6 +25,7 @@ def parse_arguments():
     parser.add_argument("--only", choices=["unit", "e2e"])
     parser.add_argument("--filter", help="a GoogleTest filter, such as 'Gate.*'")
     parser.add_argument("--no-skips", action="store_true", help="fail if a test skips")
+    parser.add_argument("--vm", action="store_true", help=f"include the suites named {VM}")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)) + 1)
     parser.add_argument("--limit", type=int, default=1800, help="seconds for one program")
     parser.add_argument("--wrapper", default="", help="a command that runs unit test programs")
@@ -70,8 +73,9 @@ def report(name, result, seconds):
 def main():
     options = parse_arguments()
     programs = find_programs(options)
+    usual = f"-{SLOW}" if options.vm else f"-{SLOW}:{VM}"
     with ThreadPoolExecutor(options.jobs) as turns, ThreadPoolExecutor(32) as beside:
-        runs = [turns.submit(run, options, program, options.filter or f"-{SLOW}")
+        runs = [turns.submit(run, options, program, options.filter or usual)
                 for program in programs]
         if not options.filter:
             runs += [beside.submit(run, options, program, SLOW) for program in programs]

@@ -1,0 +1,53 @@
+"""The benchmark's entry inside a test world. tests/bench/run starts it."""
+import argparse
+import os
+import resource
+import subprocess
+import sys
+
+sys.path.append("/opt/world/source/tests/world")
+
+import launches  # noqa: E402
+import linux  # noqa: E402
+import traffic  # noqa: E402
+from measure import Bench, Failure  # noqa: E402
+
+SECTIONS = {
+    "launch": [launches.launch],
+    "gate": [traffic.gate],
+    "compile": [launches.compile_project],
+    "memory": [traffic.memory],
+    "guard": [launches.guard],
+    "overlay": [launches.overlay],
+    "broker": [traffic.broker],
+    "scale": [launches.scale, traffic.connections],
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="tests/bench/run")
+    parser.add_argument("--quick", action="store_true", help="tiny counts, to see that it works")
+    parser.add_argument("sections", nargs="*", metavar="SECTION")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"no section {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
+
+    resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    traffic.start_servers()
+    linux.pass_on_capabilities(False)
+    print(f"Linux {os.uname().release}, {len(os.sched_getaffinity(0))} cores, "
+          f"load {os.getloadavg()[0]:.1f}" + "; too few runs to mean anything" * options.quick)
+    status = 0
+    for name in dict.fromkeys(options.sections or SECTIONS):
+        print(f"\n{name}: {SECTIONS[name][0].__doc__}", flush=True)
+        try:
+            for part in SECTIONS[name]:
+                part(Bench(options.quick))
+        except (Failure, subprocess.TimeoutExpired) as error:
+            print(f"  FAILED: {error}")
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
