@@ -3,6 +3,7 @@ launcher_sources += files(
   'installs.cc',
   'lookup.cc',
   'settings.cc',
+  'shims.cc',
   'toolchains.cc',
   'tools.cc',
 )

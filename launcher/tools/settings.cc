@@ -80,15 +80,11 @@ void show_certificates(Policy& policy, Installs& installs, const std::string& pa
 }
 
 void add_certificates(Policy& policy, Installs& installs) {
-  Strings names = split(
+  const Strings names = split(
       "SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE "
       "CURL_CA_BUNDLE GIT_SSL_CAINFO GIT_SSL_CAPATH PIP_CERT CARGO_HTTP_CAINFO AWS_CA_BUNDLE "
       "DENO_CERT npm_config_cafile NPM_CONFIG_CAFILE GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
       ' ');
-  // An agent's preset may have forwarded one of its own.
-  for (const auto& [name, variable] : policy.environment) {
-    if (!variable.value && name.find("_CA_") != std::string::npos) names.push_back(name);
-  }
   for (const std::string& name : names) {
     policy.forward_variable(name, {"certificates"});
     for (const std::string& path : split(policy.user.variable(name), ':')) {

@@ -1,0 +1,13 @@
+unit_sources += files('seccomp_test.cc', 'tools_test.cc')
+
+# Only to name each architecture's calls.
+unit_sources += custom_target(
+  output: 'call_numbers.h',
+  command: executable(
+    'call_numbers',
+    'call_numbers.cc',
+    dependencies: dependency('libseccomp', native: true),
+    native: true,
+  ),
+  capture: true,
+)
