@@ -1,1 +1,12 @@
-launcher_sources += files('owner.cc', 'record.cc', 'store.cc', 'tree.cc')
+launcher_sources += files(
+  'actions.cc',
+  'display.cc',
+  'items.cc',
+  'owner.cc',
+  'patch.cc',
+  'record.cc',
+  'scratch_git.cc',
+  'selection.cc',
+  'store.cc',
+  'tree.cc',
+)

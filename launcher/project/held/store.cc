@@ -75,7 +75,7 @@ void fetch_parked(const Dir& parent, const Dir& home, const std::string& id) {
   if (!home.stat(Store::kContent) && parent.stat(parked)) {
     home.remove(kPartial);
     copy_tree(parent, parked, home, kPartial);
-    sync_file_system(home);
+    flush_tree(home, kPartial);
     if (home.stat(kPartial)) home.rename(kPartial, home, Store::kContent);
     home.sync();
   }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <set>
 
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
@@ -126,6 +127,36 @@ bool same_content(const Dir& left, std::string_view left_name, const Dir& right,
          same_bytes(left.open_file(left_name, O_RDONLY | O_NONBLOCK).get(),
                     right.open_file(right_name, O_RDONLY | O_NONBLOCK).get(), first->st_size,
                     left_name);
+}
+
+bool same_tree(const Dir& left, std::string_view left_name, const Dir& right,
+               std::string_view right_name) {
+  const std::vector<Node> nodes = list_tree(left, left_name);
+  return nodes.size() == list_tree(right, right_name).size() &&
+         std::all_of(nodes.begin(), nodes.end(), [&](const Node& node) {
+           const std::string other = path_join(right_name, path_below(node.path, left_name));
+           return same_content(left, node.path, right, other) &&
+                  safe_mode(node.status.st_mode) == safe_mode(right.stat(other)->st_mode);
+         });
+}
+
+void flush(const Dir& root, const Strings& names) {
+  // syncfs waits for other programs' writes too, but beats a great many fsyncs.
+  if (names.size() > 100) return sync_file_system(root);
+  std::set<std::string_view> all(names.begin(), names.end());
+  for (const std::string& name : names) all.insert(path_parent(name));
+  for (const std::string_view name : all) {
+    const auto status = root.stat(name);
+    if (!status || (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))) continue;
+    check(fsync(root.open_file(name, O_RDONLY | O_NONBLOCK).get()), "flush",
+          path_join(root.path(), name));
+  }
+}
+
+void flush_tree(const Dir& root, std::string_view name) {
+  Strings names;
+  for (Node& node : list_tree(root, name)) names.push_back(std::move(node.path));
+  flush(root, names);
 }
 
 void sync_file_system(const Dir& directory) {

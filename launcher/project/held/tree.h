@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "launcher/base/dir.h"
+#include "launcher/base/text.h"
 
 namespace agentpen::held {
 
@@ -32,8 +33,12 @@ void copy_tree(const Dir& from, std::string_view name, const Dir& to, std::strin
 // Whether both names exist with one type and, for files and symlinks, the same bytes.
 bool same_content(const Dir& left, std::string_view left_name, const Dir& right,
                   std::string_view right_name);
+bool same_tree(const Dir& left, std::string_view left_name, const Dir& right,
+               std::string_view right_name);
 
-// Waits until everything written to the directory's file system is on the disk.
+// Waits until these names, or everything on the directory's file system, are on the disk.
+void flush(const Dir& root, const Strings& names);
+void flush_tree(const Dir& root, std::string_view name);
 void sync_file_system(const Dir& directory);
 
 // An exclusive lock that lasts as long as the descriptor. Invalid if someone else has it.

@@ -1,0 +1,15 @@
+launcher_sources += files(
+  'apply.cc',
+  'commits.cc',
+  'git_paths.cc',
+  'layer.cc',
+  'ledger.cc',
+  'overlay.cc',
+  'screen.cc',
+  'show.cc',
+  'summary.cc',
+  'survey.cc',
+  'view.cc',
+  'walk.cc',
+  'write.cc',
+)

@@ -1,0 +1,1 @@
+e2e_sources += files('apply_test.cc', 'review_test.cc')

@@ -1,0 +1,1 @@
+unit_sources += files('held_test.cc')

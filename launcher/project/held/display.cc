@@ -1,0 +1,86 @@
+#include "launcher/project/held/display.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "launcher/base/error.h"
+#include "launcher/base/process.h"
+
+namespace agentpen::held {
+namespace {
+
+std::string_view colour_of(std::string_view line, bool in_hunk) {
+  if (line.starts_with('#')) return "33";
+  if (line.starts_with("@@")) return "36";
+  if (!in_hunk) return "1";
+  return line.starts_with('+') ? "32" : line.starts_with('-') ? "31" : "";
+}
+
+// No shell is involved, and a pager that a pen could have written is passed over.
+Strings pager_command(const Policy& policy) {
+  const auto& environment = policy.user.environment;
+  Strings words;
+  for (std::string& word :
+       split(environment.contains("PAGER") ? policy.user.variable("PAGER") : "less", ' ')) {
+    if (!word.empty()) words.push_back(std::move(word));
+  }
+  const auto program = words.empty() ? std::nullopt : policy.find_helper(words.front());
+  if (!program) return {};
+  words.front() = *program;
+  return words;
+}
+
+void page(const Policy& policy, Strings pager, std::string_view text) {
+  Pipe pipe = make_pipe();
+  Command command{.argv = std::move(pager),
+                  .input = pipe.read.get(),
+                  .output = STDOUT_FILENO,
+                  .errors = STDERR_FILENO};
+  for (const auto& [name, value] : policy.user.environment) {
+    if (name != "LESS") command.environment.push_back(strf("{}={}", name, value));
+  }
+  const std::string options = policy.user.variable("LESS");
+  command.environment.push_back("LESS=" + (options.empty() ? "FRX" : options + " -R"));
+  Child child = spawn(command);
+  pipe.read.reset();
+  // Ctrl-C is for the pager, which would die with this process and leave the terminal raw.
+  static_cast<void>(std::signal(SIGINT, SIG_IGN));
+  try_write_all(pipe.write.get(), text);
+  pipe.write.reset();
+  child.wait();
+}
+
+}  // namespace
+
+std::string format_patch(std::string_view patch, bool coloured) {
+  std::string text;
+  bool in_hunk = false;
+  while (!patch.empty()) {
+    const std::string_view line = patch.substr(0, patch.find('\n'));
+    patch.remove_prefix(std::min(patch.size(), line.size() + 1));
+    if (line.starts_with("diff ") || line.starts_with('#')) in_hunk = false;
+    if (line.starts_with("@@")) in_hunk = true;
+    Strings cells = split(line, '\t');
+    for (std::string& cell : cells) cell = escape(cell);
+    const std::string_view colour = coloured ? colour_of(line, in_hunk) : "";
+    text +=
+        colour.empty() ? join(cells, "\t") : strf("\033[{}m{}\033[m", colour, join(cells, "\t"));
+    text += '\n';
+  }
+  return text;
+}
+
+void display(const Policy& policy, std::string_view patch) {
+  const bool terminal = isatty(STDOUT_FILENO) != 0 && policy.user.variable("TERM") != "dumb";
+  const std::string text =
+      format_patch(patch, terminal && policy.user.variable("NO_COLOR").empty());
+  // The reader may stop before the end.
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  Strings pager = terminal ? pager_command(policy) : Strings{};
+  if (!pager.empty()) return page(policy, std::move(pager), text);
+  if (!try_write_all(STDOUT_FILENO, text) && errno != EPIPE) throw_errno("write the diff");
+}
+
+}  // namespace agentpen::held

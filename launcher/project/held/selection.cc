@@ -1,0 +1,53 @@
+#include "launcher/project/held/selection.h"
+
+#include <algorithm>
+
+#include "launcher/base/path.h"
+
+namespace agentpen::held {
+
+Selection::Selection(const Policy& policy) : policy_(policy) {
+  for (const std::string& operand : policy.request.operands) {
+    std::string path = path_normalize(path_join(policy.user.current_directory, operand));
+    // In the project, what a symlink leads to may itself be part of the change.
+    if (!is_within(path, policy.request.project)) {
+      path = policy.facts.locate(path) == policy.request.project
+                 ? policy.request.project
+                 : path_join(policy.facts.locate(path_parent(path)), path_name(path));
+    }
+    operands_.push_back(std::move(path));
+  }
+}
+
+bool Selection::covers(std::string_view path) {
+  bool covered = operands_.empty();
+  for (const std::string& operand : operands_) {
+    if (!is_within(path, operand)) continue;
+    used_.insert(operand);
+    covered = true;
+  }
+  return covered;
+}
+
+bool Selection::names(std::string_view path) const {
+  return std::find(operands_.begin(), operands_.end(), path) != operands_.end();
+}
+
+Strings Selection::unused() const {
+  Strings unused = operands_;
+  std::erase_if(unused, [this](const std::string& operand) { return used_.contains(operand); });
+  return unused;
+}
+
+std::string Selection::label(std::string_view path) const {
+  const std::string& project = policy_.request.project;
+  return std::string(is_within(path, project) ? path_below(path, project) : path);
+}
+
+std::string Selection::word(std::string_view path) const {
+  const std::string& here = policy_.user.current_directory;
+  const std::string_view near = is_within(path, here) ? path_below(path, here) : path;
+  return shell_quote(near.empty() || near.starts_with('-') ? path_join(".", near) : near);
+}
+
+}  // namespace agentpen::held

@@ -1,0 +1,35 @@
+// The PATH operands of --diff, --apply and --discard. Every path here is absolute.
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "launcher/policy/policy.h"
+
+namespace agentpen::held {
+
+class Selection {
+ public:
+  explicit Selection(const Policy& policy);
+
+  const Strings& operands() const { return operands_; }
+  // Whether the path is at or below an operand, or there is none. Remembers that it was of use.
+  bool covers(std::string_view path);
+  // Whether the path is an operand itself.
+  bool names(std::string_view path) const;
+  const std::set<std::string>& used() const { return used_; }
+  Strings unused() const;
+
+  // As a diff shows the path: from the project's root, if it lies in there.
+  std::string label(std::string_view path) const;
+  // A shell word that names the path from the current directory.
+  std::string word(std::string_view path) const;
+
+ private:
+  const Policy& policy_;
+  Strings operands_;
+  std::set<std::string> used_;
+};
+
+}  // namespace agentpen::held

@@ -1,0 +1,193 @@
+// Decides which changes --apply carries out, and tells the user about the rest.
+#include <set>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/project/held/items.h"
+#include "launcher/project/overlay/git_paths.h"
+#include "launcher/project/overlay/screen.h"
+#include "launcher/project/overlay/settle.h"
+#include "launcher/project/overlay/write.h"
+
+namespace agentpen::overlay {
+namespace {
+
+using Paths = std::set<std::string_view>;
+
+class Chooser {
+ public:
+  Chooser(const Layer& layer, const Survey& survey, const Holds& holds, held::Selection& selection)
+      : layer_(layer), survey_(survey), holds_(holds), selection_(selection) {}
+
+  std::vector<Write> choose() {
+    select();
+    for (const Change& change : survey_.changes) {
+      if (selected_.contains(change.path)) judge(change);
+    }
+    drop_what_depends_on_the_rest();
+    std::vector<Write> writes;
+    writes.reserve(chosen_.size());
+    for (const auto& [path, write] : chosen_) writes.push_back(write);
+    return writes;
+  }
+
+  void report() const {
+    Paths outermost;
+    for (std::string_view path : guarded_) {
+      while (!held_with(path).empty()) path = held_with(path);
+      outermost.insert(path);
+    }
+    for (const std::string_view path : outermost) {
+      held::say_stays_held(selection_, absolute(path), holds_.find(path)->second.reason);
+    }
+    for (const Change* change : too_deep_) {
+      say(strf("{}... is nested too deeply to apply, and stays held",
+               escape(change->path.substr(0, 60))));
+    }
+    for (const Change* change : conflicts_) {
+      say(strf("conflict: {} was {} by you and {} in the pen", escape(change->path),
+               change->host ? "changed" : "deleted", change->pen ? "changed" : "deleted"));
+    }
+    for (const std::string_view top : torn_) {
+      say(
+          strf("so the pen's refs and index in {} stay held too. Its commits can be merged by the "
+               "ids that agentpen --diff shows",
+               escape(top)));
+    }
+    if (conflicts_.empty()) return;
+    say(
+        strf("both sides are kept: yours in the project, the pen's in {}\n"
+             "To keep yours: agentpen --discard PATH\n"
+             "To take the pen's: move yours away, then agentpen --apply PATH",
+             shell_quote(layer_.upper().path())));
+  }
+
+  bool complete() const { return conflicts_.empty() && too_deep_.empty(); }
+
+ private:
+  std::string absolute(std::string_view path) const {
+    return path_join(layer_.project.path(), path);
+  }
+
+  // Adds the directories that a selected path needs above it.
+  void select() {
+    for (const Change& change : survey_.changes) {
+      if (!selection_.covers(absolute(change.path))) continue;
+      const bool named = selection_.names(absolute(change.path));
+      for (const Change* next = &change; next != nullptr;) {
+        if (named) wanted_.insert(next->path);
+        if (!selected_.insert(next->path).second && !named) break;
+        next = next->pen ? survey_.find(path_parent(next->path)) : nullptr;
+        if (next != nullptr && next->host_is_directory()) break;
+      }
+    }
+  }
+
+  // The directory above a held path, if the guard holds it as a whole and for the same reason.
+  std::string_view held_with(std::string_view path) const {
+    const std::string& reason = holds_.find(path)->second.reason;
+    for (path = path_parent(path); !path.empty(); path = path_parent(path)) {
+      const auto above = holds_.find(path);
+      if (above != holds_.end() && above->second.reason == reason) break;
+    }
+    return path;
+  }
+
+  bool is_named(std::string_view path) const {
+    for (; !path.empty(); path = held_with(path)) {
+      if (selection_.names(absolute(path))) return true;
+    }
+    return false;
+  }
+
+  void judge(const Change& change) {
+    const auto hold = holds_.find(change.path);
+    const bool guarded = hold != holds_.end() && !is_named(change.path) &&
+                         !(change.pen_is_directory() && wanted_.contains(change.path));
+    if (guarded) guarded_.insert(change.path);
+    if (guarded && !hold->second.safe_content) return;
+    if (change.too_deep) {
+      too_deep_.push_back(&change);
+    } else if (change.conflict && (change.host || !wanted_.contains(change.path))) {
+      // Naming a path that the user has removed is their answer, and can lose nothing.
+      conflicts_.push_back(&change);
+      const GitPath git = classify(change.path);
+      if (git.role != GitRole::none && git.role != GitRole::object) torn_.insert(git.top);
+    } else {
+      chosen_[change.path] = {&change, guarded ? &*hold->second.safe_content : nullptr};
+    }
+  }
+
+  void drop_what_depends_on_the_rest() {
+    // Refs, reflogs and the index only make sense together. New objects harm nothing.
+    std::erase_if(chosen_, [this](const auto& entry) {
+      const GitPath git = classify(entry.first);
+      const bool new_object = git.role == GitRole::object && !entry.second.change->host;
+      return torn_.contains(git.top) && git.role != GitRole::none && !new_object;
+    });
+    // A directory cannot go while something stays in it, and is not made if all of it stays held.
+    const std::vector<Change>& changes = survey_.changes;
+    Paths with_chosen;
+    Paths with_unchosen;
+    for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
+      const bool pointless = !change->host && !with_chosen.contains(change->path);
+      if (with_unchosen.contains(change->path) && (pointless || !change->pen_is_directory())) {
+        chosen_.erase(change->path);
+      }
+      (chosen_.contains(change->path) ? with_chosen : with_unchosen)
+          .insert(path_parent(change->path));
+    }
+    // Nothing can be put into a directory that is not made.
+    for (const Change& change : changes) {
+      const Change* parent = survey_.find(path_parent(change.path));
+      if (parent != nullptr && !parent->host_is_directory() && !chosen_.contains(parent->path)) {
+        chosen_.erase(change.path);
+      }
+    }
+  }
+
+  const Layer& layer_;
+  const Survey& survey_;
+  const Holds& holds_;
+  held::Selection& selection_;
+
+  Paths selected_;
+  Paths wanted_;  // named, or needed by a path that is
+  Paths guarded_;
+  Paths torn_;  // `.git` directories with a conflict
+  std::map<std::string_view, Write> chosen_;
+  std::vector<const Change*> too_deep_;
+  std::vector<const Change*> conflicts_;
+};
+
+}  // namespace
+
+bool apply_changes(const Policy& policy, const Layer& layer, held::Selection& selection) {
+  Survey found = survey(layer);
+  const Holds holds = screen(policy, layer, found);
+  Chooser chooser(layer, found, holds, selection);
+  const std::vector<Write> writes = chooser.choose();
+  if (!writes.empty()) {
+    write_changes(layer, found.ledger, writes);
+    survey(layer);
+  }
+  chooser.report();
+  return chooser.complete();
+}
+
+void discard_changes(const Layer& layer, held::Selection& selection) {
+  const std::string& project = layer.project.path();
+  if (selection.covers(project)) {
+    layer.forget_everything();
+  } else {
+    // Bases are recorded first, while the layer is as the pen left it.
+    const Survey found = survey(layer);
+    for (const Change& change : found.changes) selection.covers(path_join(project, change.path));
+    for (const std::string& operand : selection.used()) {
+      layer.forget(std::string(path_below(operand, project)));
+    }
+  }
+  survey(layer);
+}
+
+}  // namespace agentpen::overlay

@@ -1,0 +1,117 @@
+#include "launcher/project/overlay/layer.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/project/held/tree.h"
+
+namespace agentpen::overlay {
+namespace {
+
+// A pen cannot set these: overlayfs refuses the names, or stores them under another prefix.
+constexpr const char* kOpaque = "user.overlay.opaque";
+constexpr const char* kOrigin = "user.overlay.origin";
+
+Fd open_for_attributes(const Dir& directory, std::string_view name) {
+  return directory.open_file(name, O_RDONLY | O_NONBLOCK);
+}
+
+void make_opaque(const Dir& directory, std::string_view name) {
+  check(fsetxattr(open_for_attributes(directory, name).get(), kOpaque, "y", 1, 0), "mark",
+        path_join(directory.path(), name));
+}
+
+}  // namespace
+
+std::string layer_directory(const User& user, std::string_view project) {
+  return path_join(user.project_state(project), "overlay");
+}
+
+bool is_deletion(const struct stat& status) {
+  const FileType type = file_type(status.st_mode);
+  return type == FileType::device || type == FileType::socket;
+}
+
+Layer::Layer(const User& user, const std::string& project_path)
+    : home(Dir::create(layer_directory(user, project_path))),
+      project(Dir::open_exact(project_path)) {
+  take_turn();
+  in_use_ = held::try_lock(home.make_subdirs("work"));
+  if (!in_use_) {
+    throw Error(strf("an overlay pen is running in {}", escape(project_path)),
+                "Only one can, and held changes cannot be settled meanwhile. Wait for it to end; "
+                "agentpen --list shows it.");
+  }
+}
+
+void Layer::take_turn() {
+  if (turn_) return;
+  turn_ = home.open_file("", O_RDONLY | O_DIRECTORY);
+  check(TEMP_FAILURE_RETRY(flock(turn_.get(), LOCK_EX)), "lock", home.path());
+}
+
+void Layer::make_transparent(const std::string& path) const {
+  const Dir above = upper().subdir(path);
+  const Fd directory = open_for_attributes(above, "");
+  char value = 0;
+  if (fgetxattr(directory.get(), kOpaque, &value, 1) != 1 || value != 'y') return;
+  if (const auto below = project.find_subdir(path)) {
+    for (const DirEntry& entry : below->list()) {
+      const auto covering = above.stat(entry.name);
+      if (!covering) {
+        check(mknodat(above.fd(), entry.name.c_str(), S_IFCHR, 0), "record a deletion in",
+              above.path());
+      } else if (S_ISDIR(covering->st_mode)) {
+        make_opaque(above, entry.name);
+      }
+    }
+  }
+  check(fremovexattr(directory.get(), kOpaque), "mark", above.path());
+}
+
+bool Layer::was_copied_up(const std::string& path) const {
+  return fgetxattr(open_for_attributes(upper(), path).get(), kOrigin, nullptr, 0) >= 0;
+}
+
+void Layer::expand_whiteout(const std::string& path) const {
+  home.remove("spare");
+  home.make_subdirs("spare");
+  make_opaque(home, "spare");
+  held::set_mode(home, "spare", held::safe_mode(project.stat(path).value().st_mode));
+  home.rename("spare", upper(), path, RENAME_EXCHANGE);
+  home.remove("spare");
+  make_transparent(path);
+}
+
+void Layer::forget(const std::string& path) const {
+  const Dir above = upper();
+  for (std::size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+    const std::string ancestor = path.substr(0, end);
+    const auto status = above.stat(ancestor);
+    if (!status) return;
+    if (is_deletion(*status)) {
+      expand_whiteout(ancestor);
+    } else if (!S_ISDIR(status->st_mode)) {
+      throw Error(strf("{} cannot come back alone: the pen put a file in the place of {}",
+                       escape(path), escape(ancestor)),
+                  strf("Use agentpen --discard {}.", shell_quote(ancestor)));
+    }
+  }
+  above.remove(path);
+}
+
+void Layer::forget_everything() const {
+  // In one step, so that a crash leaves all of the changes or none.
+  home.remove("discarded");
+  if (home.stat("upper")) home.rename("upper", home, "discarded");
+  home.remove("discarded");
+}
+
+}  // namespace agentpen::overlay

@@ -1,0 +1,51 @@
+#include "launcher/project/overlay/summary.h"
+
+#include <set>
+
+#include "launcher/base/path.h"
+#include "launcher/base/text.h"
+#include "launcher/project/overlay/git_paths.h"
+
+namespace agentpen::overlay {
+
+std::vector<const Change*> without_containers(const std::vector<const Change*>& changes) {
+  std::set<std::string_view> parents;
+  for (const Change* change : changes) parents.insert(path_parent(change->path));
+  std::vector<const Change*> kept;
+  for (const Change* change : changes) {
+    if ((change->host && change->pen) || !parents.contains(change->path)) kept.push_back(change);
+  }
+  return kept;
+}
+
+std::string summarize(const std::vector<const Change*>& changes) {
+  std::size_t changed = 0;
+  std::size_t added = 0;
+  std::size_t deleted = 0;
+  bool in_git = false;
+  for (const Change* change : without_containers(changes)) {
+    if (!classify(change->path).top.empty()) {
+      in_git = true;
+    } else {
+      ++(!change->host ? added : !change->pen ? deleted : changed);
+    }
+  }
+  Strings parts;
+  if (changed > 0) parts.push_back(count_of(changed, "changed file"));
+  if (added > 0) parts.push_back(count_of(added, "new file"));
+  if (deleted > 0) parts.push_back(count_of(deleted, "deletion"));
+  if (in_git) parts.emplace_back("changes in .git");
+  if (parts.size() < 2) return join(parts, "");
+  const std::string last = parts.back();
+  parts.pop_back();
+  return join(parts, ", ") + " and " + last;
+}
+
+std::string summarize(const Survey& survey) {
+  std::vector<const Change*> all;
+  all.reserve(survey.changes.size());
+  for (const Change& change : survey.changes) all.push_back(&change);
+  return summarize(all);
+}
+
+}  // namespace agentpen::overlay
