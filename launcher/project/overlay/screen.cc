@@ -92,12 +92,17 @@ class Judge {
   bool completes_repository(const std::string& path) const {
     const std::string directory(path_parent(path));
     if (!is_landmark(path_name(path)) || !whole_.examine(path) ||
-        git::is_in_dot_git(path_below(directory, policy_.request.project)) ||
         !git::is_git_directory(partial_, directory)) {
       return false;
     }
+    // No clone brings anything below a .git, so a repository that is there already is the user's.
     const Facts& host = policy_.facts;
-    for (const char* name : {"commondir", "config.worktree", "modules", "worktrees"}) {
+    if (git::is_in_dot_git(path_below(directory, policy_.request.project)) &&
+        git::is_git_directory(host, directory)) {
+      return false;
+    }
+    for (const char* name :
+         {"commondir", "config.worktree", "modules", "worktrees", "rebase-merge", "sequencer"}) {
       if (host.examine(path_join(directory, name))) return true;
     }
     for (const DirEntry& hook : host.list(path_join(directory, "hooks"))) {

@@ -185,6 +185,17 @@ TEST_F(ApplyGuard, ARepositoryCannotBeSmuggledInTwoParts) {
   expect_held("mkdir x/objects x/refs; cp .git/HEAD x", "x");
 }
 
+TEST_F(ApplyGuard, NorCanOneInsideTheGitDirectory) {
+  overlaid(
+      "mkdir -p .git/modules/x; "
+      "git config -f .git/modules/x/config core.fsmonitor 'touch /tmp/ran; false'");
+  EXPECT_TRUE(ok(run({"--apply"})));
+  expect_held(
+      "mkdir x .git/modules/x/objects .git/modules/x/refs; cp .git/HEAD .git/modules/x; "
+      "echo 'gitdir: ../.git/modules/x' > x/.git",
+      "x");
+}
+
 TEST_F(ApplyGuard, BreakingTheRepositoryToExposeABareLayoutStaysHeld) {
   must(
       "mkdir objects refs; cp .git/HEAD .; git config -f config core.repositoryformatversion 0; "
