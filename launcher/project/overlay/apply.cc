@@ -178,6 +178,7 @@ bool apply_changes(const Policy& policy, const Layer& layer, held::Selection& se
 void discard_changes(const Layer& layer, held::Selection& selection) {
   const std::string& project = layer.project.path();
   if (selection.covers(project)) {
+    Ledger::load(layer.home);  // refuses the layer of a newer agentpen
     layer.forget_everything();
   } else {
     // Bases are recorded first, while the layer is as the pen left it.

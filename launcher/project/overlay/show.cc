@@ -7,6 +7,17 @@
 #include "launcher/project/overlay/summary.h"
 
 namespace agentpen::overlay {
+namespace {
+
+// A file of the user's that was masked, or that came after the run, may be a secret.
+bool pen_saw(const Ledger& ledger, const Change& change) {
+  if (!change.host || is_masked(ledger, change)) return false;
+  const Base::State state = ledger.bases.at(change.path).state;
+  return !change.conflict ||
+         (state != Base::State::absent && (state != Base::State::unknown || change.pen));
+}
+
+}  // namespace
 
 void show_changes(const Policy& policy, const Layer& layer, held::Selection& selection,
                   const std::string& git, held::Patch& patch) {
@@ -32,8 +43,7 @@ void show_changes(const Policy& policy, const Layer& layer, held::Selection& sel
       patch.note(path, "nested too deeply to show or apply");
     } else if (hold == holds.end() && classify(path).role != GitRole::none) {
       git_data.push_back(change);
-    } else if (change->pen || !is_masked(found.ledger, *change)) {
-      const bool shows_host = change->host && !is_masked(found.ledger, *change);
+    } else if (const bool shows_host = pen_saw(found.ledger, *change); shows_host || change->pen) {
       patch.add(path, {shows_host ? &layer.project : nullptr, path},
                 {change->pen ? &upper : nullptr, path});
     }

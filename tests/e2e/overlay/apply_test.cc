@@ -172,7 +172,8 @@ TEST_F(ApplyGuard, ACommondirStaysHeld) {
 }
 
 TEST_F(ApplyGuard, ANestedRepositoryKeepsItsDataAndLosesItsCommands) {
-  expect_held("git clone -q . staging; mv staging nested; evil nested/.git/config", "nested");
+  expect_held("git clone -q --no-hardlinks . staging; mv staging nested; evil nested/.git/config",
+              "nested");
   EXPECT_EQ(read("nested/a"), "one\n");
 }
 
@@ -254,8 +255,8 @@ TEST_F(ApplyGuard, ASecretThatAppearsUnderAHeldDeletionIsSafeToo) {
   write("api/code", "code\n");
   overlaid("rm -r api");
   write("api/.env", "KEY=hunter2\n");
-  overlaid("test ! -e api");
   EXPECT_TRUE(lacks(diff(), "hunter2"));
+  overlaid("test ! -e api");
   run({"--apply"});
   EXPECT_EQ(read("api/.env"), "KEY=hunter2\n");
 }
