@@ -101,7 +101,12 @@ bool move_in(const Dir& parent, const std::string& name, const Dir& home, const 
     if (errno == ENOENT) return false;
     throw_errno("move aside", path_join(parent.path(), name));
   }
-  fetch_parked(parent, home, id);
+  try {
+    fetch_parked(parent, home, id);
+  } catch (const Error&) {
+    // A tree too deep or too large to copy must not stop the guard. `recover` tries again.
+    home.remove(kPartial);
+  }
   return true;
 }
 
@@ -164,11 +169,16 @@ void Store::recover() const {
     const auto fields = lock ? read_record(*home, kParked, "parked") : std::nullopt;
     if (!fields) continue;
     if (fields->size() != 1) throw_damaged(*home, kParked);
-    as_owner([&] {
-      const auto parent = Dir::open("/").find_subdir(path_below(fields->front(), "/"));
-      if (parent) fetch_parked(*parent, *home, entry.name);
-      return std::string();
-    });
+    try {
+      as_owner([&] {
+        const auto parent = Dir::open("/").find_subdir(path_below(fields->front(), "/"));
+        if (parent) fetch_parked(*parent, *home, entry.name);
+        return std::string();
+      });
+    } catch (const Error& error) {
+      say(strf("the guard renamed something to {} and cannot move it further: {:.200}",
+               shell_quote(path_join(fields->front(), parked_name(entry.name))), error.what()));
+    }
   }
 }
 

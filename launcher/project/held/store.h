@@ -52,7 +52,7 @@ class Store {
   void hold_config(std::string_view config_file, const std::vector<ConfigChange>& changes,
                    std::string_view reason) const;
 
-  // Completes each `hold` that a crash interrupted.
+  // Completes each `hold` that was interrupted, or says where the thing lies.
   void recover() const;
 
   // Oldest first.

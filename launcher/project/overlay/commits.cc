@@ -1,5 +1,7 @@
 #include "launcher/project/overlay/commits.h"
 
+#include <fcntl.h>
+
 #include <set>
 
 #include "launcher/base/error.h"
@@ -20,7 +22,8 @@ struct Repository {
 };
 
 std::string read_ref_file(const Dir& root, const std::string& path) {
-  const auto status = root.stat(path);
+  // A ref may name what no file can be called.
+  const auto status = root.try_open(path, O_PATH) ? root.stat(path) : std::nullopt;
   const off_t limit = path_name(path) == "packed-refs" ? kLargestRefFile : 4096;
   if (!status || status->st_size > limit) return {};
   return std::string(trim(root.read(path, SIZE_MAX).value_or("")));

@@ -99,7 +99,7 @@ TEST_F(Apply, KilledAtAnyStepItLosesNothingAndARerunFinishes) {
       echo old | tee file to-dir to-file/f > remade/f
     }
     fresh; sh -c "$change"; wanted=$(look); kills=0
-    for call in renameat2 unlinkat mkdirat symlinkat ftruncate fsync; do
+    for call in /^renameat unlinkat mkdirat symlinkat ftruncate fsync; do
       for n in $(seq 99); do
         fresh; agentpen --overlay --net none --no-pasta sh -c "$change" 2> /dev/null
         strace -f -o /dev/null -e trace=$call -e inject=$call:signal=KILL:when=$n \

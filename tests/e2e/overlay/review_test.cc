@@ -138,6 +138,19 @@ TEST_F(Overlay, TheDiffSummarisesCommits) {
   EXPECT_EQ(must("git fsck; git status -s; git log -1 --format=%s topic"), "Fix the thing\n");
 }
 
+TEST_F(Overlay, SubmodulesAndSha256RepositoriesAreSummarisedToo) {
+  const std::string commit = "git -c user.name=a -c user.email=a@example.com commit -qam";
+  must("export GIT_DEFAULT_HASH=sha256; git init -q /tmp/lib; cd /tmp/lib; touch f; git add f; " +
+       commit +
+       " first; cd -; git init -q; git -c protocol.file.allow=always submodule add -q /tmp/lib "
+       "x/lib; " +
+       commit + " top");
+  meanwhile("cd x/lib; echo pen > f; " + commit + " 'In the submodule'", "git status");
+  EXPECT_TRUE(has(diff(), "In the submodule"));
+  EXPECT_TRUE(ok(run({"--apply"})));
+  EXPECT_EQ(must("cd x/lib; git status -s; git log -1 --format=%s"), "In the submodule\n");
+}
+
 TEST_F(Overlay, TheDiffRunsNothingHidesNothingAndDrivesNoTerminal) {
   git_init();
   must("git config --global diff.evil.textconv 'touch /tmp/ran; cat'");

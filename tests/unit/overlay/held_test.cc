@@ -75,6 +75,20 @@ TEST_F(HeldStore, MovesATreeToAnotherFileSystem) {
   EXPECT_EQ(store.open(item).stat("content/deep/program")->st_mode & 0777U, 0755);
 }
 
+TEST_F(HeldStore, ATreeThatCannotBeCopiedStillLosesItsName) {
+  const std::string name = "agentpen-test-" + random_hex(8);
+  const Dir memory = Dir::open("/dev/shm");
+  const Dir other = memory.make_subdirs(name);
+  other.make_subdirs("hooks")
+      .make_subdirs(join(Strings(15, std::string(250, 'a')), "/"))
+      .make_subdirs(join(Strings(15, std::string(250, 'b')), "/"));
+  EXPECT_TRUE(store.hold(other, "hooks", "why"));
+  EXPECT_NO_THROW(store.recover());
+  EXPECT_FALSE(other.stat("hooks"));
+  EXPECT_EQ(other.list().size() + store.list().size(), 1);
+  memory.remove(name);
+}
+
 TEST_F(HeldStore, FinishesAMoveThatACrashInterrupted) {
   put(project, "hook", "held");
   store.hold(project, "hook", "why");
