@@ -119,9 +119,13 @@ TEST_F(Seccomp, AllowNestedLetsBubblewrapWork) {
 TEST_F(Seccomp, AllowNestedLetsChromiumUseItsOwnSandbox) {
   write("page.html", "<script>document.write(6 * 7 + 'nd')</script>");
   const std::string script = "chromium --headless --disable-gpu --dump-dom page.html";
-  const Result nested = in_pen(script, {"--allow-nested"});
+  // Debian's wrapper script fails on an empty directory of settings.
+  const How how{.setup = "writable /etc; mkdir -p /etc/chromium.d; : > /etc/chromium.d/none"};
+  const Result nested = in_pen(script, {"--allow-nested"}, how);
   EXPECT_TRUE(has(nested.out, "42nd")) << nested;
-  EXPECT_TRUE(lacks(in_pen(script).out, "42nd"));
+  const Result plain = in_pen(script, {}, how);
+  EXPECT_TRUE(lacks(plain.out, "42nd"));
+  EXPECT_TRUE(has(plain.err, "sandbox"));
 }
 
 TEST_F(Seccomp, TheSupervisorsFilterLeavesThreadsAndLookUpsButNoNewProgram) {

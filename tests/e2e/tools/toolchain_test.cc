@@ -139,15 +139,16 @@ TEST_F(Toolchains, PathSurvivesLoginShellsInBothViews) {
 
 TEST_F(Toolchains, NpmCanWriteItsCacheInBothViews) {
   make_directory("~/.npm");
-  write("package.json", R"({"name": "a", "version": "1.0.0"})");
+  write("package/package.json", R"({"name": "a", "version": "1.0.0"})");
+  must("tar czf a.tgz package");
   for (const char* view : {"--whitelist", "--blacklist"}) {
-    EXPECT_TRUE(ok(run({view, "npm", "cache", "add", "--offline", "."}))) << view;
+    EXPECT_TRUE(ok(run({view, "npm", "cache", "add", "--no-update-notifier", "./a.tgz"}))) << view;
   }
   EXPECT_EQ(must("ls -A ~/.npm"), "");
 }
 
 TEST_F(Toolchains, GitCommitsAsTheUserWithoutSigningOrCredentials) {
-  write("~/.config/git/config", "[user]\nname = Alice \\\"A\\\"\nemail = home@example.com\n");
+  write("~/.config/git/config", "[user]\nname = Alice \\\"A\\\" B\nemail = home@example.com\n");
   write("~/.gitconfig",
         "[commit]\ngpgsign = true\n[credential]\nhelper = store\n[core]\nexcludesFile = ~/ignored\n"
         "[includeIf \"gitdir:~/src/\"]\npath = work.inc\n");
@@ -162,7 +163,7 @@ TEST_F(Toolchains, GitCommitsAsTheUserWithoutSigningOrCredentials) {
   }
   EXPECT_TRUE(ok(in_pen("git add . && git commit -qm one")));
   EXPECT_EQ(must("git log --format='%an %ae' --name-only"),
-            "Alice \"A\" work@example.com\n\na.txt\n");
+            "Alice \"A\" B work@example.com\n\na.txt\n");
 }
 
 TEST_F(Toolchains, ARepositorysConfigNeitherRunsNorShowsAnythingAtLaunch) {
