@@ -14,7 +14,8 @@ namespace {
 // In the order of Field.
 // clang-format off
 constexpr std::string_view kKeys[] = {
-    "allow", "quiet", "env", "args", "no_sandbox_args", "no_sandbox_files", "sandbox_args",
+    "allow", "quiet", "env", "ca_env", "args", "no_sandbox_args", "no_sandbox_files",
+    "sandbox_args",
     "state", "state_variable", "transient", "settings", "per_project", "system",
     "login", "login_entry", "login_fields", "login_tokens", "login_claims", "login_port",
     "base_url", "api_url", "api_key", "api_header", "subscription",

@@ -18,6 +18,7 @@ enum class Field : std::uint8_t {
   allow,
   quiet,
   env,
+  ca_env,
   args,
   no_sandbox_args,
   no_sandbox_files,

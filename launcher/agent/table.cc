@@ -11,8 +11,9 @@ using enum Field;
 constexpr Row kCodex[] = {
     {allow, "api.openai.com chatgpt.com auth.openai.com gov.chatgpt.com"},
     {quiet, "ab.chatgpt.com github.com api.github.com raw.githubusercontent.com"},
-    {env, "CODEX_API_KEY OPENAI_API_KEY OPENAI_ORGANIZATION OPENAI_PROJECT CODEX_CA_CERTIFICATE "
+    {env, "CODEX_API_KEY OPENAI_API_KEY OPENAI_ORGANIZATION OPENAI_PROJECT "
           "$config.toml:model_providers.*.env_key"},
+    {ca_env, "CODEX_CA_CERTIFICATE"},
     // The daemon would copy its 400 MB package into each project's state.
     {args, "--disable daemon_auto_start"},
     // Unlike -s, this holds for a resumed session and can be followed by the user's own -s.
@@ -21,8 +22,8 @@ constexpr Row kCodex[] = {
     {state, "~/.codex ~/.agents"},
     {state_variable, "CODEX_HOME"},
     {transient, "app-server-control app-server-daemon shell_snapshots tmp"},
-    {settings, "config.toml hooks.json environments.toml .env AGENTS.md AGENTS.override.md rules "
-               "prompts agents skills plugins ~/.agents/skills ~/.agents/plugins"},
+    {settings, "*.toml *.md *.sh *.py hooks.json .env rules hooks prompts agents skills plugins "
+               "~/.agents/skills ~/.agents/plugins"},
     {per_project, "config.toml:projects"},
     {Field::system, "/etc/codex"},
     {login, "auth.json"},
@@ -62,8 +63,8 @@ constexpr Row kClaude[] = {
     {state_variable, "CLAUDE_CONFIG_DIR"},
     // Sessions are named by process id, which pens have in common.
     {transient, "sessions shell-snapshots session-env"},
-    {settings, "~/.claude.json settings.json keybindings.json CLAUDE.md agents commands skills "
-               "rules hooks output-styles plugins"},
+    {settings, "~/.claude.json settings.json keybindings.json *.md *.sh *.py *.js agents commands "
+               "skills rules hooks scripts output-styles themes plugins"},
     {per_project, "~/.claude.json:projects ~/.claude.json:githubRepoPaths"},
     {Field::system, "/etc/claude-code"},
     {login, ".credentials.json"},
@@ -94,6 +95,8 @@ constexpr Row kOpencode[] = {
     {env, "ANTHROPIC_API_KEY ANTHROPIC_BASE_URL OPENAI_API_KEY OPENAI_BASE_URL GEMINI_API_KEY "
           "GOOGLE_GENERATIVE_AI_API_KEY OPENROUTER_API_KEY OPENCODE_API_KEY OPENCODE_DISABLE_* "
           "OPENCODE_ENABLE_* OPENCODE_EXPERIMENTAL* OPENCODE_PERMISSION "
+          "$~/.config/opencode/opencode.json:provider.*.options.apiKey "
+          "$~/.config/opencode/opencode.jsonc:provider.*.options.apiKey "
           // Otherwise a refused package registry holds the start up for 70 seconds.
           "OPENCODE_DISABLE_AUTOUPDATE=1 npm_config_fetch_retries=0"},
     {state, "~/.local/share/opencode ~/.config/opencode ~/.local/state/opencode ~/.cache/opencode "
@@ -146,7 +149,7 @@ constexpr Row kGemini[] = {
     {state, "~/.gemini ~/.agents"},
     {state_variable, "GEMINI_CLI_HOME/.gemini"},
     {settings, "settings.json trustedFolders.json google_accounts.json gemini-credentials.json "
-               ".env GEMINI.md agents commands skills policies extensions ~/.agents/skills"},
+               ".env *.md agents commands skills policies extensions ~/.agents/skills"},
     {per_project, "trustedFolders.json:"},
     {Field::system, "/etc/gemini-cli"},
     {login, "oauth_creds.json"},

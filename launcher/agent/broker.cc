@@ -1,0 +1,201 @@
+#include "launcher/agent/broker.h"
+
+#include <algorithm>
+
+#include "launcher/agent/sources.h"
+#include "launcher/base/error.h"
+#include "proxy/url.h"
+
+namespace agentpen::agent {
+namespace {
+
+constexpr std::uint16_t kFirstBrokerPort = 19443;
+// Anything shorter is a dummy for a server that wants no key, and may be an ordinary word.
+constexpr std::size_t kShortestSecret = 8;
+constexpr const char* kOrNoBroker = "or pass --no-broker to let the pen hold the login.";
+
+struct Api {
+  std::string name;
+  std::optional<Given<std::string>> key;       // its source
+  std::optional<Given<std::string>> base_url;  // the source of the user's own
+};
+
+// The one that an argument names, as in "-m API/MODEL"; else the one that the user has pointed
+// somewhere, whose prompts must not go to another; else the first with a key.
+Api choose_api(const Policy& policy, const Preset& preset, Sources& sources) {
+  std::vector<Api> apis;
+  for (const Tagged& entry : tagged(preset, Field::api_key)) {
+    if (std::ranges::count(apis, entry.api, &Api::name) != 0) continue;
+    apis.push_back({entry.api, sources.first_with_value(for_api(preset, Field::api_key, entry.api)),
+                    sources.first_with_value(for_api(preset, Field::base_url, entry.api))});
+  }
+  if (apis.empty()) {
+    throw Error(
+        strf("the broker does not know where {} keeps its key", preset.name()),
+        "Give the agent api_key, api_url and broker_env in the config, or pass --no-broker.");
+  }
+  return *std::ranges::max_element(apis, {}, [&policy](const Api& api) {
+    const bool named = !api.name.empty() && std::ranges::any_of(policy.command, [&](auto& word) {
+      return word.substr(word.find('=') + 1).starts_with(api.name + '/');
+    });
+    return std::tuple(named, api.base_url.has_value(), api.key.has_value());
+  });
+}
+
+Given<std::string> require_key(Policy& policy, const Preset& preset, Sources& sources,
+                               const Api& api) {
+  const auto subscription =
+      sources.first_with_value(for_api(preset, Field::subscription, api.name));
+  if (api.key && subscription) {
+    policy.warnings.push_back(strf("the broker uses the API key from {}, not your subscription",
+                                   sources.describe(*api.key)));
+  }
+  if (api.key) return *api.key;
+  const GivenStrings places = for_api(preset, Field::api_key, api.name);
+  const auto variable =
+      std::ranges::find_if(places, [](const auto& place) { return place.value.starts_with('$'); });
+  const std::string remedy =
+      strf("Put an API key in {}, {}",
+           sources.describe(variable == places.end() ? places.front() : *variable), kOrNoBroker);
+  const Origin& origin = policy.request.broker.value_or(Given<bool>{}).origin;
+  const std::string why = origin.kind == Origin::Kind::automatic
+                              ? strf("the {} profile turns on the broker", policy.request.profile)
+                              : std::string("the broker is on");
+  throw Error(subscription ? strf("{}, but {} has a subscription login, which cannot be brokered",
+                                  why, preset.name())
+                           : strf("{}, but there is no API key for {}", why, preset.name()),
+              remedy);
+}
+
+std::uint16_t free_broker_port(const Request& request) {
+  std::uint16_t port = kFirstBrokerPort;
+  while (std::ranges::count(request.host_ports, port, &Given<std::uint16_t>::value) != 0 ||
+         std::ranges::count(request.published_ports, port,
+                            [](const auto& given) { return given.value.pen; }) != 0) {
+    ++port;
+  }
+  return port;
+}
+
+Strings trusted_ca_files(const Policy& policy, const Preset& preset) {
+  Strings names = preset.values(Field::ca_env);
+  names.insert(names.end(), {"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"});
+  Strings files;
+  for (const std::string& name : names) {
+    const auto found = policy.facts.resolve(policy.user.variable(name));
+    if (found && !policy.pen_controls(*found)) files.push_back(found->path);
+  }
+  return files;
+}
+
+std::string fill_in(std::string text, const proxy::BrokerSpec& spec) {
+  const std::pair<std::string_view, std::string> blanks[] = {
+      {"{url}", strf("http://127.0.0.1:{}", spec.port)}, {"{key}", spec.placeholder}};
+  for (const auto& [blank, value] : blanks) {
+    for (std::size_t at = 0; (at = text.find(blank, at)) != std::string::npos;) {
+      text.replace(at, blank.size(), value);
+    }
+  }
+  return text;
+}
+
+[[noreturn]] void refuse_leak(const std::string& how) {
+  throw Error(how + " would put a key in the pen, which the broker is there to prevent",
+              strf("Drop it, {}", kOrNoBroker));
+}
+
+void keep_keys_out(Policy& policy, const Preset& preset, Sources& sources) {
+  const Strings secrets = stored_secrets(policy, preset);
+  const auto reveals = [&secrets](const std::string& text) {
+    return std::ranges::any_of(
+        secrets, [&text](const auto& secret) { return text.find(secret) != std::string::npos; });
+  };
+  for (const Field field : {Field::api_key, Field::subscription, Field::base_url}) {
+    for (const Tagged& source : tagged(preset, field)) {
+      for (const auto& name : sources.variables(source.text)) policy.environment.erase(name);
+    }
+  }
+  std::erase_if(policy.environment, [&](const auto& entry) {
+    const auto& [name, variable] = entry;
+    const bool built_in = variable.origin.kind == Origin::Kind::automatic;
+    return (built_in && name.ends_with("_KEY")) ||
+           reveals(variable.value.value_or(policy.user.variable(name)));
+  });
+  for (const auto& [change, origin] : policy.request.variables) {
+    const bool forwards = change.kind == VariableChange::Kind::forward;
+    if (reveals(forwards ? policy.user.variable(change.name) : change.value)) {
+      refuse_leak(strf("{}: {}", origin.text, escape(change.name)));
+    }
+  }
+  if (std::ranges::any_of(policy.command, reveals)) refuse_leak("an argument of the command");
+  for (const Tagged& source : tagged(preset, Field::api_key)) {
+    if (source.text.value.starts_with('$') || sources.values(source.text).empty()) continue;
+    const Mount* bind =
+        policy.bind_showing(policy.facts.locate(place_of(preset, source.text).file));
+    if (bind != nullptr) refuse_leak(strf("{}: {}", bind->origin.text, escape(bind->target)));
+  }
+}
+
+}  // namespace
+
+Strings stored_secrets(const Policy& policy, const Preset& preset) {
+  Sources sources(policy, preset);
+  Strings secrets;
+  for (const Field field : {Field::api_key, Field::subscription}) {
+    for (const Tagged& source : tagged(preset, field)) {
+      for (std::string& value : sources.values(source.text)) {
+        if (value.size() >= kShortestSecret) secrets.push_back(std::move(value));
+      }
+    }
+  }
+  return secrets;
+}
+
+Brokered add_broker(Policy& policy, const Preset& preset) {
+  Sources sources(policy, preset);
+  const Api api = choose_api(policy, preset, sources);
+  const Given<std::string> key = require_key(policy, preset, sources, api);
+  const GivenStrings usual = for_api(preset, Field::api_url, api.name);
+  if (!api.base_url && usual.empty()) {
+    throw Error(strf("the broker does not know where to send {}'s requests", preset.name()),
+                "Give the agent an api_url in the config, or pass --no-broker.");
+  }
+
+  Brokered result;
+  proxy::BrokerSpec& spec = result.spec;
+  spec.upstream = api.base_url ? sources.values(*api.base_url).front() : usual.back().value;
+  spec.placeholder = "agentpen-" + random_hex(24);
+  spec.port = free_broker_port(policy.request);
+  spec.key_source = sources.describe(key);
+  spec.load_key = [&policy, preset, key] {
+    const Strings values = Sources(policy, preset).values(key);
+    if (values.empty()) throw Error("the API key went away during the launch", "Try again.");
+    return values.front();
+  };
+  for (const auto& header : for_api(preset, Field::api_header, api.name)) {
+    spec.key_header = header.value;
+    spec.key_prefix = to_lower(header.value) == "authorization" ? "Bearer " : "";
+  }
+  spec.ca_files = trusted_ca_files(policy, preset);
+  proxy::check_broker_spec(spec);
+
+  keep_keys_out(policy, preset, sources);
+  for (const auto& setting : for_api(preset, Field::broker_env, api.name)) {
+    const std::size_t equals = setting.value.find('=');
+    if (equals == 0 || equals == std::string::npos) reject(setting, "NAME=VALUE");
+    policy.set_variable(setting.value.substr(0, equals),
+                        fill_in(setting.value.substr(equals + 1), spec), {"broker"});
+  }
+  for (const auto& word : for_api(preset, Field::broker_args, api.name)) {
+    result.arguments.push_back(fill_in(word.value, spec));
+  }
+  // The gate itself closes the upstream.
+  for (const Tagged& url : tagged(preset, Field::api_url)) {
+    const auto parsed = proxy::parse_url(url.text.value);
+    if (!parsed || parsed->scheme != "https" || url.text.value == spec.upstream) continue;
+    policy.deny.push_back({parsed->host, {"broker"}});
+  }
+  return result;
+}
+
+}  // namespace agentpen::agent

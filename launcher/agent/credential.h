@@ -1,0 +1,44 @@
+// What may pass between the host's login file and a pen's copy of it. Nothing here touches a file.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "launcher/base/text.h"
+
+namespace agentpen::agent {
+
+inline constexpr std::size_t kLargestLogin = std::size_t{256} << 10U;
+
+// A field is a dotted key, and after a colon its type: number, list, words, or its values joined by
+// "|". With none it is one token.
+struct LoginRules {
+  std::string entry;  // the member that is the login; "*" for each, and "" for the whole file
+  Strings fields;     // written back only with a first login
+  Strings tokens;     // what a refresh changes
+  Strings claims;     // of a JWT, that tell the account
+};
+
+// An absent file is "".
+struct LoginFiles {
+  std::string host;
+  std::string base;  // the host's file when the two were last brought in step
+  std::string pen;
+};
+
+struct Reconciled {
+  LoginFiles files;
+  bool added = false;     // the host got a login that it did not have
+  std::string refused{};  // why a login of the pen's stays there
+};
+
+// What the host changed goes to the pen, and wins. Of what the pen changed, only valid, known
+// fields go to the host. Gives nothing if the host's file cannot be parsed, as in the middle of a
+// write.
+std::optional<Reconciled> reconcile(const LoginRules& rules, const LoginFiles& files);
+
+// The file less its logins; "" if nothing else is in it.
+std::string without_logins(const LoginRules& rules, const std::string& text);
+
+}  // namespace agentpen::agent

@@ -1,0 +1,257 @@
+#include "launcher/agent/document.h"
+
+#include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "launcher/agent/json.h"
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/cli/document.h"
+
+namespace agentpen::agent {
+namespace {
+
+// Copying, comparing and printing recurse, and each member is added by a linear search.
+constexpr std::size_t kDeepest = 64;
+constexpr std::size_t kWidest = 10'000;
+
+// The length of the string or comment that `text` starts with, or else 1.
+std::size_t json_token_length(std::string_view text) {
+  if (text.starts_with("//")) return std::min(text.find('\n'), text.size());
+  if (text.starts_with("/*")) return std::min(text.find("*/", 2), text.size() - 2) + 2;
+  if (!text.starts_with('"')) return 1;
+  std::size_t at = 1;
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+  return std::min(at + 1, text.size());
+}
+
+// Strict JSON, or nothing if it is beyond the bounds.
+std::optional<std::string> screen_json(std::string_view text) {
+  std::string strict;
+  std::vector<std::size_t> widths;
+  while (!text.empty()) {
+    const std::string_view token = text.substr(0, json_token_length(text));
+    text.remove_prefix(token.size());
+    if (token == "{" || token == "[") widths.push_back(0);
+    if (widths.size() > kDeepest ||
+        (token == ":" && !widths.empty() && ++widths.back() > kWidest)) {
+      return std::nullopt;
+    }
+    if ((token == "}" || token == "]") && !widths.empty()) {
+      widths.pop_back();
+      const std::size_t last = strict.find_last_not_of(" \t\r\n");
+      if (strict[last] == ',') strict[last] = ' ';
+    }
+    strict += token.size() > 1 && token.starts_with('/') ? " " : token;
+  }
+  return strict;
+}
+
+// A date, which JSON lacks, becomes a string.
+Json from_toml(const cli::Node& node) {
+  using Type = cli::Node::Type;
+  if (node.type == Type::number || node.type == Type::boolean) {
+    Json value = Json::parse(node.text, nullptr, false);
+    return value.is_discarded() ? Json(node.text) : value;
+  }
+  if (node.type != Type::table && node.type != Type::list) return node.text;
+  if (node.children.size() > kWidest) throw Error("too many entries");
+  Json result = node.type == Type::table ? Json::object() : Json::array();
+  for (const cli::Node& child : node.children) {
+    (result.is_object() ? result[child.key] : result.emplace_back()) = from_toml(child);
+  }
+  return result;
+}
+
+// A JSON string is a TOML string too, but for DEL.
+std::string toml_scalar(const Json& value) { return join(split(value.dump(), '\x7f'), "\\u007f"); }
+
+std::string toml_inline(const Json& value) {
+  if (!value.is_structured()) return toml_scalar(value);
+  Strings parts;
+  for (const auto& [key, item] : value.items()) {
+    parts.push_back((value.is_object() ? toml_scalar(key) + " = " : "") + toml_inline(item));
+  }
+  return value.is_object() ? '{' + join(parts, ", ") + '}' : '[' + join(parts, ", ") + ']';
+}
+
+void print_toml(std::string& out, const Json& table, const std::string& prefix) {
+  for (const auto& [key, value] : table.items()) {
+    if (!value.is_object()) out += strf("{} = {}\n", toml_scalar(key), toml_inline(value));
+  }
+  for (const auto& [key, value] : table.items()) {
+    if (!value.is_object()) continue;
+    const std::string name = prefix + toml_scalar(key);
+    out += strf("\n[{}]\n", name);
+    print_toml(out, value, name + '.');
+  }
+}
+
+std::optional<Json> parse_document(std::string_view text, Format format) {
+  if (trim(text).empty()) return Json::object();
+  if (format != Format::toml) return format == Format::json ? parse_object(text) : std::nullopt;
+  try {
+    return from_toml(cli::read_document(text, {}));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string print_document(const Json& document, Format format) {
+  if (format == Format::json) return document.dump(2) + '\n';
+  std::string out;
+  print_toml(out, document, {});
+  return out;
+}
+
+using Visitor = std::function<void(Json& table, const std::string& name)>;
+
+void visit_below(const Json& root, Json& table, std::span<const std::string> key,
+                 const Visitor& visitor) {
+  if (!table.is_object() || key.empty()) return;
+  Strings names{key.front()};
+  if (key.front() == "*") {
+    names.clear();
+    for (const auto& item : table.items()) names.push_back(item.key());
+  } else if (key.front().starts_with('@')) {
+    const auto chosen = root.find(key.front().substr(1));
+    if (chosen == root.end() || !chosen->is_string()) return;
+    names = {chosen->get<std::string>()};
+  }
+  for (const std::string& name : names) {
+    if (!table.contains(name)) continue;
+    if (key.size() == 1) {
+      visitor(table, name);
+    } else {
+      visit_below(root, table[name], key.subspan(1), visitor);
+    }
+  }
+}
+
+void visit_key(Json& root, std::string_view key, const Visitor& visitor) {
+  visit_below(root, root, split(key, '.'), visitor);
+}
+
+// An entry for a directory above the project stays only if it is a bare answer, such as trust.
+void keep_project(Json& table, const std::string& project) {
+  if (!table.is_object()) return;
+  Json kept = Json::object();
+  for (const auto& [path, value] : table.items()) {
+    if (is_within(path, project) ||
+        (path.starts_with('/') && is_within(project, path) && !value.is_structured())) {
+      kept[path] = value;
+    }
+  }
+  table = std::move(kept);
+}
+
+void set_key(Json& root, std::string_view assignment) {
+  const std::size_t equals = std::min(assignment.find('='), assignment.size());
+  Json* place = &root;
+  for (const std::string& name : split(assignment.substr(0, equals), '.')) {
+    if (!place->is_object()) *place = Json::object();
+    place = &(*place)[name];
+  }
+  const std::string_view text = assignment.substr(std::min(equals + 1, assignment.size()));
+  const Json value = Json::parse(text, nullptr, false);
+  if (place != &root) *place = value.is_discarded() ? Json(text) : value;
+}
+
+void carry_changes(const Json& base, const Json& host, Json& pen) {
+  for (const auto& item : base.items()) {
+    if (!host.contains(item.key())) pen.erase(item.key());
+  }
+  for (const auto& [key, value] : host.items()) {
+    const Json before = base.value(key, Json());
+    if (base.contains(key) && before == value) continue;
+    if (value.is_object() && pen.contains(key) && pen[key].is_object()) {
+      carry_changes(before.is_object() ? before : Json::object(), value, pen[key]);
+    } else {
+      pen[key] = value;
+    }
+  }
+}
+
+// The value on a line that sets `name`.
+std::optional<std::string_view> line_value(std::string_view line, std::string_view name) {
+  if (line.starts_with("export ")) line = trim(line.substr(7));
+  const std::size_t sign = line.find_first_of("=:");
+  if (sign == std::string_view::npos || trim(line.substr(0, sign)) != name) return std::nullopt;
+  const std::string_view value = trim(line.substr(sign + 1));
+  if (value.starts_with('"') || value.starts_with('\'')) {
+    return value.substr(1, value.find(value.front(), 1) - 1);
+  }
+  return trim(value.substr(0, value.find(" #")));
+}
+
+}  // namespace
+
+std::optional<Json> parse_object(std::string_view text) {
+  const auto strict = screen_json(text);
+  if (!strict) return std::nullopt;
+  Json document = Json::parse(*strict, nullptr, false);
+  if (!document.is_object()) return std::nullopt;
+  return document;
+}
+
+Format format_of(std::string_view file) {
+  if (file.ends_with(".json") || file.ends_with(".jsonc")) return Format::json;
+  return file.ends_with(".toml") ? Format::toml : Format::lines;
+}
+
+Strings look_up(std::string_view text, Format format, std::string_view key) {
+  Strings found;
+  // Most files lack the key, and are then not parsed.
+  const std::string_view last = key.substr(key.rfind('.') + 1);
+  if (last != "*" && text.find(last) == std::string_view::npos) return found;
+  if (format == Format::lines) {
+    for (const std::string& line : split(text, '\n')) {
+      if (const auto value = line_value(line, key)) found = {std::string(*value)};
+    }
+  } else if (auto document = parse_document(text, format)) {
+    visit_key(*document, key, [&found](Json& table, const std::string& name) {
+      if (table[name].is_string()) found.push_back(table[name].get<std::string>());
+    });
+  }
+  return found;
+}
+
+std::optional<std::string> edit(std::string_view text, Format format, const Edits& edits) {
+  if (edits.empty()) return std::string(text);
+  if (format == Format::lines) {
+    Strings lines = split(text, '\n');
+    for (const std::string& name : edits.drop) {
+      std::erase_if(lines, [&](const auto& line) { return line_value(line, name).has_value(); });
+    }
+    return join(lines, "\n");
+  }
+  const auto original = parse_document(text, format);
+  if (!original) return std::nullopt;
+  Json document = *original;
+  for (const std::string& key : edits.per_project) {
+    if (key.empty()) keep_project(document, edits.project);
+    visit_key(document, key,
+              [&](Json& table, const auto& name) { keep_project(table[name], edits.project); });
+  }
+  for (const std::string& key : edits.drop) {
+    visit_key(document, key, [](Json& table, const std::string& name) { table.erase(name); });
+  }
+  for (const std::string& assignment : edits.set) set_key(document, assignment);
+  return document == *original ? std::string(text) : print_document(document, format);
+}
+
+std::string merge(std::string_view base, std::string_view host, std::string_view pen,
+                  Format format) {
+  if (pen == base) return std::string(host);
+  if (host == base) return std::string(pen);
+  const auto before = parse_document(base, format);
+  const auto after = parse_document(host, format);
+  auto own = parse_document(pen, format);
+  if (!before || !after || !own) return std::string(host);
+  carry_changes(*before, *after, *own);
+  return *own == *after ? std::string(host) : print_document(*own, format);
+}
+
+}  // namespace agentpen::agent

@@ -1,0 +1,38 @@
+// An agent's settings file, as text in and text out. Nothing here touches the host.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "launcher/base/text.h"
+
+namespace agentpen::agent {
+
+// `lines` is NAME=VALUE or NAME: VALUE, which covers .env files and the top level of YAML.
+enum class Format : std::uint8_t { json, toml, lines };
+Format format_of(std::string_view file);
+
+// The strings at a dotted key. A part "*" is every member, and "@NAME" is the member that the
+// top-level NAME names.
+Strings look_up(std::string_view text, Format format, std::string_view key);
+
+// How a pen's copy differs from the host's file.
+struct Edits {
+  std::string project{};
+  Strings per_project{};  // keys of tables by path, which keep only this project's entries
+  Strings drop{};         // keys
+  Strings set{};          // KEY=JSON
+
+  bool empty() const { return per_project.empty() && drop.empty() && set.empty(); }
+};
+// Gives nothing if the file cannot be parsed, since it may then hold anything.
+std::optional<std::string> edit(std::string_view text, Format format, const Edits& edits);
+
+// The pen's version with what the host changed since `base`. The empty text is an empty table. If
+// any of the three cannot be parsed, the result is the host's.
+std::string merge(std::string_view base, std::string_view host, std::string_view pen,
+                  Format format);
+
+}  // namespace agentpen::agent

@@ -1,0 +1,169 @@
+#include "launcher/agent/login.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "launcher/agent/store.h"
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+#include "launcher/project/held/record.h"
+
+namespace agentpen::agent {
+namespace {
+
+constexpr std::string_view kEntryKind = "agent-login";
+
+struct Holder {
+  std::string run_id;
+  std::string store;
+  bool alive;
+};
+
+// The runs that have a copy of this login.
+std::vector<Holder> holders(const Dir& directory, const LoginPlan& plan) {
+  std::vector<Holder> found;
+  for (const DirEntry& entry : directory.list()) {
+    const Fd file = directory.try_open(entry.name, O_RDWR);
+    if (!file || entry.name.starts_with('.')) continue;
+    const bool alive = flock(file.get(), LOCK_EX | LOCK_NB) != 0;
+    // A power cut can leave the file empty.
+    const bool empty = lseek(file.get(), 0, SEEK_END) == 0;
+    if (empty) directory.remove(entry.name);
+    const auto fields = held::read_record(directory, entry.name, kEntryKind);
+    if (fields && fields->size() == 3 && (*fields)[0] == plan.host_file &&
+        (*fields)[1] == plan.name) {
+      found.push_back({entry.name, (*fields)[2], alive});
+    }
+  }
+  return found;
+}
+
+// A file that is there but empty is in the middle of a write, and must not pass for a logout.
+std::string read_host_login(const std::string& path) {
+  const auto text = Dir::open("/").read(path.substr(1), kLargestLogin);
+  return text && text->empty() ? " " : text.value_or("");
+}
+
+void put_login(const Shelf& shelf, const std::string& name, const std::string& text, bool durable) {
+  if (text.empty()) return shelf.remove(name);
+  shelf.write(name, text, 0600, durable ? Dir::Sync::yes : Dir::Sync::no);
+}
+
+}  // namespace
+
+LoginSync::LoginSync(LoginPlan plan)
+    : plan_(std::move(plan)),
+      register_(Dir::create(plan_.register_directory)),
+      events_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
+  const Fd lock = lock_directory(register_);
+  for (const Holder& holder : holders(register_, plan_)) {
+    if (!holder.alive) retire(holder.store, holder.run_id);
+  }
+  const std::string record =
+      held::encode_record(kEntryKind, {plan_.host_file, plan_.name, plan_.store});
+  register_.write_atomic(plan_.run_id, record, 0600, Dir::Sync::no);
+  entry_ = register_.open_file(plan_.run_id, O_RDWR);
+  check(flock(entry_.get(), LOCK_EX | LOCK_NB), "lock a file in", register_.path());
+  watch();
+  sync(plan_.store, false);
+}
+
+// The directories, since both sides save by rename. One that is missing is tried again later.
+void LoginSync::watch() const {
+  constexpr unsigned kChanges = IN_CLOSE_WRITE | IN_MOVED_TO | IN_DELETE | IN_ONLYDIR;
+  for (const std::string& file : {plan_.host_file, strf("{}/files/{}", plan_.store, plan_.name)}) {
+    inotify_add_watch(events_.get(), std::string(path_parent(file)).c_str(),
+                      kChanges | IN_DONT_FOLLOW);
+  }
+}
+
+// One read only, so that a pen that floods its directory cannot keep the keeper here.
+bool LoginSync::has_news() const {
+  alignas(inotify_event) std::array<char, 16384> block;
+  const ssize_t got = read(events_.get(), block.data(), block.size());
+  for (ssize_t at = 0; at < got;) {
+    const auto* event = reinterpret_cast<const inotify_event*>(block.data() + at);
+    if (event->len == 0 || event->name == path_name(plan_.name) ||
+        event->name == path_name(plan_.host_file)) {
+      return true;
+    }
+    at += static_cast<ssize_t>(sizeof *event + event->len);
+  }
+  return got <= 0;
+}
+
+void LoginSync::attend() {
+  if (!has_news()) return;
+  const Fd lock = lock_directory(register_);
+  watch();
+  sync(plan_.store, true);
+}
+
+// False if the pen may have a token that the host lacks. That is no reason to end the pen.
+bool LoginSync::sync(const std::string& store, bool durable) {
+  try {
+    const Shelf files = Shelf::files(store);
+    const Shelf base = Shelf::base(store);
+    const LoginFiles before{.host = read_host_login(plan_.host_file),
+                            .base = base.read(plan_.name, kLargestLogin).value_or(""),
+                            .pen = files.read(plan_.name, kLargestLogin).value_or("")};
+    const auto result = reconcile(plan_.rules, before);
+    if (!result) throw Error(strf("{} is not valid JSON", escape(plan_.host_file)));
+    const LoginFiles& after = result->files;
+    if (after.host != before.host) {
+      Dir::create(std::string(path_parent(plan_.host_file)))
+          .write_atomic(path_name(plan_.host_file), after.host, 0600, Dir::Sync::yes);
+    }
+    // The base is last, so that after a crash an old token in the pen never passes for a new one.
+    if (after.pen != before.pen) put_login(files, plan_.name, after.pen, durable);
+    if (after.base != before.base) put_login(base, plan_.name, after.base, false);
+    added_ = added_ || result->added;
+    problem_ = result->refused.empty()
+                   ? ""
+                   : strf(
+                         "the login made in the pen was not saved: {}\nTo change accounts, log in "
+                         "with {} outside a pen.",
+                         result->refused, plan_.agent);
+    return true;
+  } catch (const Error& error) {
+    problem_ = strf("{}'s login is not in step with the pen's: {}", plan_.agent, error.what());
+    return false;
+  }
+}
+
+void LoginSync::retire(const std::string& store, const std::string& run_id) {
+  if (access(store.c_str(), F_OK) == 0) {
+    // The entry stays, so the next run tries again.
+    if (!sync(store, true)) return;
+    const bool shared = std::ranges::any_of(holders(register_, plan_), [&](const Holder& other) {
+      return other.alive && other.store == store;
+    });
+    if (!shared) {
+      for (const Shelf& shelf : {Shelf::base(store), Shelf::files(store)}) {
+        const std::string text = shelf.read(plan_.name, kLargestLogin).value_or("");
+        put_login(shelf, plan_.name, without_logins(plan_.rules, text), false);
+      }
+    }
+  }
+  register_.remove(run_id);
+}
+
+Strings LoginSync::finish() {
+  const Fd lock = lock_directory(register_);
+  entry_.reset();
+  retire(plan_.store, plan_.run_id);
+  Strings notices;
+  if (added_) {
+    notices.push_back(
+        strf("a new {} login from a pen was saved to {}", plan_.agent, escape(plan_.host_file)));
+  }
+  if (!problem_.empty()) notices.push_back(problem_);
+  return notices;
+}
+
+}  // namespace agentpen::agent

@@ -1,0 +1,49 @@
+// One login for the host and every pen. Refresh tokens are single-use, so each change is passed on
+// at once: from a pen to the host's file, and from there to the other pens.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "launcher/agent/credential.h"
+#include "launcher/base/dir.h"
+
+namespace agentpen::agent {
+
+struct LoginPlan {
+  std::string agent;
+  LoginRules rules;
+  std::string host_file;  // free of symlinks
+  std::string store;
+  std::string name;  // below the store's files/
+  // Holds a locked file for each pen with a copy of a login. An unlocked one was left by a crash.
+  std::string register_directory;
+  std::string run_id;
+};
+
+class LoginSync {
+ public:
+  // Finishes what killed runs left, in any project, and then gives the pen the login.
+  explicit LoginSync(LoginPlan plan);
+
+  // Readable when either file may have changed; -1 if the user has no inotify instance left.
+  int events() const { return events_.get(); }
+  void attend();
+  // The last pen of a project takes the copy away with it. Gives notices for the user.
+  Strings finish();
+
+ private:
+  bool has_news() const;
+  void watch() const;
+  bool sync(const std::string& store, bool durable);
+  void retire(const std::string& store, const std::string& run_id);
+
+  LoginPlan plan_;
+  Dir register_;
+  Fd entry_;
+  Fd events_;
+  bool added_ = false;
+  std::string problem_;
+};
+
+}  // namespace agentpen::agent

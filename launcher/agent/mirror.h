@@ -1,0 +1,24 @@
+// Brings the host's settings into a project's copy. Nothing goes the other way.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "launcher/agent/document.h"
+
+namespace agentpen::agent {
+
+inline constexpr std::size_t kLargestSetting = std::size_t{64} << 20U;
+
+struct Copy {
+  std::string name;    // below the store's files/
+  std::string source;  // free of symlinks; "" for a file that only its edits make
+  Edits edits{};
+};
+
+// Copies each file that changed on the host, and removes each that went. A JSON or TOML file at the
+// top of a state directory is merged, so what pens saved in it stays. No copy holds any of
+// `secrets`. Gives a notice for each file that had to be left out.
+Strings mirror(const std::string& store, const std::vector<Copy>& copies, const Strings& secrets);
+
+}  // namespace agentpen::agent

@@ -1,0 +1,141 @@
+#include "launcher/agent/settings.h"
+
+#include <algorithm>
+
+#include "launcher/agent/agent.h"
+#include "launcher/base/path.h"
+
+namespace agentpen::agent {
+namespace {
+
+// For each setting that is a tree.
+constexpr std::size_t kEntryBudget = 500;
+constexpr std::uint64_t kByteBudget = std::uint64_t{8} << 20U;
+
+class SettingWalk {
+ public:
+  SettingWalk(Policy& policy, const Origin& origin, const Setting& root, std::vector<Copy>& copies)
+      : policy_(policy), origin_(origin), root_(root), copies_(copies) {}
+
+  void run() {
+    const auto found = find(root_.host, true);
+    if (!found) return;
+    if (found->file.type == FileType::regular) {
+      if (found->file.size > kLargestSetting) return mount(root_, *found);
+      return copies_.push_back({root_.stored, found->path});
+    }
+    // The top level stays writable, so that the agent can add to it.
+    const auto entries = policy_.facts.list(found->path);
+    const bool state_directory = path_parent(root_.stored).empty();
+    if (entries.size() > kEntryBudget && !state_directory) return mount(root_, *found);
+    for (const DirEntry& entry : entries) {
+      const auto child = find_in(*found, entry);
+      if (!child) continue;
+      const Setting setting = root_.below(entry.name);
+      const std::size_t before = copies_.size();
+      if (child->file.type == FileType::regular && child->file.size <= kByteBudget / 8) {
+        copies_.push_back({setting.stored, child->path});
+      } else if (!copy_whole(setting, *child)) {
+        copies_.resize(before);
+        mount(setting, *child);
+      }
+    }
+  }
+
+ private:
+  // False once the budget is spent, which also ends a loop of symlinks.
+  bool copy_whole(const Setting& setting, const Resolved& found) {
+    if (++entries_ > kEntryBudget) return false;
+    if (found.file.type == FileType::regular) {
+      if (bytes_ + found.file.size > kByteBudget) return false;
+      bytes_ += found.file.size;
+      copies_.push_back({setting.stored, found.path});
+      return true;
+    }
+    return std::ranges::all_of(policy_.facts.list(found.path), [&](const DirEntry& entry) {
+      const auto child = find_in(found, entry);
+      return !child || copy_whole(setting.below(entry.name), *child);
+    });
+  }
+
+  void mount(const Setting& setting, const Resolved& found) {
+    const Mount* present = policy_.mount_over(setting.pen);
+    if (present != nullptr && present->is_named()) return;
+    policy_.add({.kind = Mount::Kind::bind,
+                 .target = setting.pen,
+                 .source = found.path,
+                 .identity = found.file.id,
+                 .optional = true,
+                 .origin = origin_});
+  }
+
+  std::optional<Resolved> find_in(const Resolved& directory, const DirEntry& entry) {
+    const std::string path = path_join(directory.path, entry.name);
+    if (entry.type == FileType::symlink) {
+      auto found = find(path, false);
+      return found && is_within(path, found->path) ? std::nullopt : found;
+    }
+    const auto file = policy_.facts.examine(path);
+    if (!file || !is_shown(path, *file)) return std::nullopt;
+    return Resolved{path, *file, {}};
+  }
+
+  std::optional<Resolved> find(const std::string& path, bool top) {
+    auto found = policy_.facts.resolve(path);
+    if (!found || !is_shown(path, found->file) || !is_shown(found->path, found->file)) return {};
+    const bool planted = std::ranges::any_of(
+        found->links, [this](const Link& link) { return policy_.pen_can_write(link.path); });
+    const bool linked =
+        !found->links.empty() &&
+        found->path != path_join(policy_.facts.locate(path_parent(path)), path_name(path));
+    if (!planted && !(linked && is_off_limits(found->path, top))) return found;
+    policy_.notes.push_back(strf("{}: the symlink {} is not followed", origin_.text, escape(path)));
+    return std::nullopt;
+  }
+
+  bool is_shown(const std::string& path, const FileFacts& file) const {
+    return (file.type == FileType::regular || file.type == FileType::directory) &&
+           std::ranges::none_of(policy_.request.hidden_paths, [&](const auto& hidden) {
+             return is_within(path, hidden.value) ||
+                    is_within(path, policy_.facts.locate(hidden.value));
+           });
+  }
+
+  // A symlink deep in a tree may have come with a downloaded plugin. It may lead into an agent's
+  // state only to a tree of the same kind, as from one directory of skills to another.
+  bool is_off_limits(const std::string& target, bool top) {
+    if (policy_.is_too_broad(target)) return true;
+    if (agent_places_.empty()) {
+      for (const std::string& place : state_paths(policy_.request, policy_.user)) {
+        agent_places_.insert(agent_places_.end(), {place, policy_.facts.locate(place)});
+      }
+    }
+    return std::ranges::any_of(policy_.secrets(), [&](const std::string& secret) {
+      if (!is_within(target, secret)) return is_within(secret, target);
+      if (std::ranges::count(agent_places_, secret) == 0) return true;
+      return !top && !is_within(target, path_join(secret, path_name(root_.host))) &&
+             !is_within(target, policy_.facts.locate(root_.host));
+    });
+  }
+
+  Policy& policy_;
+  const Origin& origin_;
+  const Setting& root_;
+  std::vector<Copy>& copies_;
+  Strings agent_places_;
+  std::size_t entries_ = 0;
+  std::uint64_t bytes_ = 0;
+};
+
+}  // namespace
+
+Setting Setting::below(std::string_view name) const {
+  return {path_join(host, name), path_join(pen, name), path_join(stored, name)};
+}
+
+void add_setting(Policy& policy, const Origin& origin, const Setting& setting,
+                 std::vector<Copy>& copies) {
+  SettingWalk(policy, origin, setting, copies).run();
+}
+
+}  // namespace agentpen::agent

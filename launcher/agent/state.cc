@@ -1,0 +1,276 @@
+#include "launcher/agent/state.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "launcher/agent/broker.h"
+#include "launcher/agent/login.h"
+#include "launcher/agent/settings.h"
+#include "launcher/agent/sources.h"
+#include "launcher/agent/store.h"
+#include "launcher/base/error.h"
+#include "launcher/base/path.h"
+
+namespace agentpen::agent {
+namespace {
+
+struct StatePlan {
+  std::string store;
+  Strings directories;  // below the store's files/
+  std::vector<Copy> copies;
+  std::function<Strings()> secrets;  // to keep out of the copies
+  std::optional<LoginPlan> login;
+};
+
+class StateDuty : public Duty {
+ public:
+  explicit StateDuty(StatePlan plan) : plan_(std::move(plan)) {}
+
+  void prepare() override {
+    notices_ = mirror(plan_.store, plan_.copies, plan_.secrets ? plan_.secrets() : Strings());
+    const Shelf files = Shelf::files(plan_.store);
+    for (const std::string& name : plan_.directories) files.make_directory(name);
+    if (plan_.login) login_.emplace(*plan_.login);
+  }
+
+  std::vector<int> watched() const override {
+    return login_ && login_->events() >= 0 ? std::vector{login_->events()} : std::vector<int>();
+  }
+  // inotify cannot watch a directory that is not there yet, or see another NFS client's writes.
+  int patience_ms() const override { return login_ ? 2000 : -1; }
+  void attend() override {
+    if (login_) login_->attend();
+  }
+
+  void finish(DutyReport& report) override {
+    for (const Strings& notices : {notices_, login_ ? login_->finish() : Strings()}) {
+      report.notices.insert(report.notices.end(), notices.begin(), notices.end());
+    }
+  }
+
+ private:
+  StatePlan plan_;
+  std::optional<LoginSync> login_;
+  Strings notices_;
+};
+
+class StatePlanner {
+ public:
+  StatePlanner(Policy& policy, const Preset& preset, bool brokered)
+      : policy_(policy), preset_(preset), origin_(preset.origin()), brokered_(brokered) {
+    plan_.store = strf("{}/agents/{}{}",
+                       policy.facts.locate(policy.user.project_state(policy.request.project)),
+                       preset.name(), brokered ? "+broker" : "");
+  }
+
+  StatePlan run() && {
+    for (const auto& path : preset_[Field::state]) add_directory(path);
+    set_state_variable();
+    for (const auto& path : preset_[Field::transient]) add_transient(path);
+    for (const auto& path : preset_[Field::settings]) add_settings(path);
+    for (const auto& text : preset_[Field::per_project]) add_edit(text, &Edits::per_project);
+    if (brokered_) {
+      take_out_keys();
+    } else if (!preset_[Field::login].empty()) {
+      add_login(preset_[Field::login].back());
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  // The host's own symlinks in $HOME are not followed: the pen has a directory in their place.
+  std::string pen_path(const std::string& host) {
+    const User& user = policy_.user;
+    if (is_within(host, user.home)) return path_join(user.real_home, path_below(host, user.home));
+    if (const auto parent = policy_.facts.resolve(path_parent(host))) {
+      policy_.show_links(*parent, origin_);
+    }
+    return path_join(policy_.facts.locate(path_parent(host)), path_name(host));
+  }
+
+  void add_directory(const Given<std::string>& path) {
+    if (!path.value.starts_with('/') && !path.value.starts_with("~/")) {
+      reject(path, "an absolute path, or one that starts with ~/");
+    }
+    const std::string host = directories_.empty() ? preset_.home() : preset_.host_path(path);
+    const std::string place = policy_.facts.locate(host);
+    if (is_within(policy_.user.real_home, place)) reject(path, "a directory of the agent's own");
+    Setting& directory = directories_.emplace_back(Setting{host, pen_path(host), {}});
+    if (is_granted(place)) return;
+    if (policy_.pen_can_write(directory.pen) || is_within(policy_.request.project, directory.pen)) {
+      throw Error(strf("{} keeps its state in {}, which the pen's writable files overlap",
+                       preset_.name(), escape(host)),
+                  "Move the state, or choose another project.");
+    }
+    directory.stored = join(split(path_normalize(path.value), '/'), "%");
+    if (directory.stored.starts_with("~%")) directory.stored.erase(0, 2);
+    plan_.directories.push_back(directory.stored);
+    policy_.add({.kind = Mount::Kind::state,
+                 .target = directory.pen,
+                 .source = strf("{}/files/{}", plan_.store, directory.stored),
+                 .access = Access::writable,
+                 .origin = origin_});
+  }
+
+  // Whether the user has asked for the host's own directory.
+  bool is_granted(const std::string& place) {
+    const Mount* bind = policy_.bind_showing(place);
+    if (bind == nullptr || bind->target != place || bind->access != Access::writable ||
+        place == policy_.request.project) {
+      return false;
+    }
+    const std::string grant = strf("{}: {}", bind->origin.text, escape(place));
+    if (brokered_) {
+      throw Error(strf("{} would show the pen {}'s stored keys", grant, preset_.name()),
+                  "Drop that grant, or pass --no-broker.");
+    }
+    policy_.warnings.push_back(
+        strf("{} lets the pen leave hooks that {} later runs unconfined; it needs no such grant",
+             grant, preset_.name()));
+    return true;
+  }
+
+  void set_state_variable() {
+    const Strings rule = split(preset_.last(Field::state_variable), '/');
+    if (rule.empty()) return;
+    if (directories_.front().stored.empty()) return policy_.forward_variable(rule[0], origin_);
+    std::string_view value = preset_.home();
+    for (std::size_t part = 1; part < rule.size(); ++part) value = path_parent(value);
+    policy_.set_variable(rule[0], std::string(value), origin_);
+  }
+
+  // A file that lies in no state directory is kept in the first, where it can be saved by rename.
+  std::optional<Setting> setting_at(const std::string& host) const {
+    const Setting* within = nullptr;
+    for (const Setting& directory : directories_) {
+      const bool deeper = within == nullptr || directory.host.size() > within->host.size();
+      if (deeper && is_within(host, directory.host)) within = &directory;
+    }
+    const Setting& directory = within != nullptr ? *within : directories_.front();
+    if (directory.stored.empty()) return std::nullopt;
+    Setting setting =
+        directory.below(within != nullptr ? path_below(host, directory.host) : path_name(host));
+    setting.host = host;
+    return setting;
+  }
+
+  void link_if_loose(const Setting& setting) {
+    const std::string usual = pen_path(setting.host);
+    if (usual == setting.pen || policy_.bind_showing(usual) != nullptr) return;
+    policy_.add(
+        {.kind = Mount::Kind::symlink, .target = usual, .content = setting.pen, .origin = origin_});
+  }
+
+  void add_transient(const Given<std::string>& path) {
+    const auto setting = setting_at(preset_.host_path(path));
+    if (!setting) return;
+    policy_.add({.kind = Mount::Kind::tmpfs,
+                 .target = setting->pen,
+                 .access = Access::writable,
+                 .mode = 0700,
+                 .origin = path.origin});
+  }
+
+  // A name that starts with "*" stands for each regular file that ends like it.
+  void add_settings(const Given<std::string>& path) {
+    const std::string host = preset_.host_path(path);
+    Strings matches{host};
+    if (const std::string_view name = path_name(host); name.starts_with('*')) {
+      matches.clear();
+      const std::string parent(path_parent(host));
+      for (const DirEntry& entry : policy_.facts.list(parent)) {
+        if (entry.name.ends_with(name.substr(1))) matches.push_back(path_join(parent, entry.name));
+      }
+    }
+    for (const std::string& match : matches) {
+      const auto setting = setting_at(match);
+      if (!setting) continue;
+      const std::size_t before = plan_.copies.size();
+      add_setting(policy_, origin_, *setting, plan_.copies);
+      if (plan_.copies.size() != before) link_if_loose(*setting);
+    }
+  }
+
+  // With no key, the whole file is dropped.
+  void add_edit(const Given<std::string>& text, Strings Edits::* list) {
+    const Place place = place_of(preset_, text);
+    if (!place.key && list != &Edits::drop) reject(text, "FILE:KEY");
+    const auto setting = setting_at(place.file);
+    if (!setting) return;
+    if (!place.key) return drop_copies(setting->stored);
+    auto copy = std::ranges::find(plan_.copies, setting->stored, &Copy::name);
+    if (copy == plan_.copies.end()) {
+      if (list != &Edits::set) return;
+      copy = plan_.copies.insert(copy, {setting->stored, ""});
+    }
+    copy->edits.project = policy_.request.project;
+    (copy->edits.*list).push_back(*place.key);
+  }
+
+  void drop_copies(const std::string& stored) {
+    std::erase_if(plan_.copies, [&](const Copy& copy) { return is_within(copy.name, stored); });
+  }
+
+  // A key or base URL in the settings would also outrank the broker's variables.
+  void take_out_keys() {
+    for (const Field field : {Field::api_key, Field::base_url, Field::broker_drop, Field::login}) {
+      for (const Tagged& source : tagged(preset_, field)) {
+        if (!source.text.value.starts_with('$')) add_edit(source.text, &Edits::drop);
+      }
+    }
+    for (const auto& text : preset_[Field::broker_settings]) add_edit(text, &Edits::set);
+    plan_.secrets = [&policy = policy_, preset = preset_] {
+      return stored_secrets(policy, preset);
+    };
+  }
+
+  void add_login(const Given<std::string>& path) {
+    const auto setting = setting_at(preset_.host_path(path));
+    if (!setting) return;
+    drop_copies(setting->stored);
+    const std::string place = policy_.facts.locate(setting->host);
+    const auto found = policy_.facts.resolve(setting->host);
+    if (found ? policy_.pen_controls(*found) : policy_.pen_can_write(place)) {
+      return policy_.warnings.push_back(strf(
+          "the login in {} is not used: the pen can change where it leads", escape(setting->host)));
+    }
+    const auto hides = [&](const auto& hidden) {
+      return is_within(place, policy_.facts.locate(hidden.value));
+    };
+    if (std::ranges::any_of(policy_.request.hidden_paths, hides)) return;
+    link_if_loose(*setting);
+    plan_.login = {.agent = preset_.name(),
+                   .rules = {.entry = preset_.last(Field::login_entry),
+                             .fields = preset_.values(Field::login_fields),
+                             .tokens = preset_.values(Field::login_tokens),
+                             .claims = preset_.values(Field::login_claims)},
+                   .host_file = place,
+                   .store = plan_.store,
+                   .name = setting->stored,
+                   .register_directory = path_join(policy_.user.state_directory(), "logins"),
+                   .run_id = policy_.run_id};
+    policy_.notes.push_back(
+        strf("{}: the login is kept in step with {}", origin_.text, escape(place)));
+  }
+
+  Policy& policy_;
+  const Preset& preset_;
+  Origin origin_;
+  bool brokered_;
+  std::vector<Setting> directories_;  // with no `stored` name where the host's own is granted
+  StatePlan plan_;
+};
+
+}  // namespace
+
+std::unique_ptr<Duty> add_state(Policy& policy, const Preset& preset, bool brokered) {
+  if (!preset.home().empty()) {
+    return std::make_unique<StateDuty>(StatePlanner(policy, preset, brokered).run());
+  }
+  for (const Field field : {Field::settings, Field::login, Field::transient}) {
+    if (!preset[field].empty()) reject(preset[field].front(), "usable without a `state` directory");
+  }
+  return nullptr;
+}
+
+}  // namespace agentpen::agent
