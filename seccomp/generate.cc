@@ -1,4 +1,4 @@
-// Runs during the build: compiles tables.cc with libseccomp, and prints the source file that
+// Runs during the build: compiles tables.cc to BPF, and prints the source file that
 // defines programs.h. Compiling a filter takes several times as long as loading it.
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -121,6 +121,8 @@ std::string list_git_config(const Policy& policy, const std::string& git) {
                              "--show-scope", "--show-origin"},
                     .environment = {"HOME=" + user.home, "XDG_CONFIG_HOME=" + user.config_home(),
                                     "GIT_TRACE2=0", "GIT_TRACE2_EVENT=0", "GIT_TRACE2_PERF=0"}};
+    // A repository's config could include /dev/tty.
+    command.own_session = true;
     if (const std::string file = user.variable("GIT_CONFIG_GLOBAL"); file.starts_with('/')) {
       command.environment.push_back("GIT_CONFIG_GLOBAL=" + file);
     }

@@ -287,13 +287,15 @@ void Installs::show_path_entry(const std::string& directory) {
     return;
   }
   policy_.show_links(*found, origin_);
-  const bool whole = is_program_directory(path) && !is_checkout(path);
-  if (whole) policy_.show(path, Access::read_only, origin_);
+  if (!is_visible(path) && is_program_directory(path) && !is_checkout(path)) {
+    policy_.show(path, Access::read_only, origin_);
+  }
   // The system's and a toolchain's many links stay within them, so they are not followed.
   const bool self_contained = is_within(path, "/usr") || is_within(path, "/nix") ||
                               (root_of(path) != nullptr && path_name(path) != "shims");
   if (self_contained && is_visible(path)) return;
   if (path_name(path) == "bin") show_prefix(parent);
+  // Nor are those of a package in /opt.
   if (is_visible(parent) && !is_within(path, policy_.user.real_home)) return;
   show_programs_in(path, is_visible(path));
 }
