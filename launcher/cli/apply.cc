@@ -26,7 +26,8 @@ constexpr LimitSyntax kUpload{parse_bytes, 1, kAny, "a size above 0", "100K or 5
 // The least is the kernel's shortest quota, 1 ms of a 100 ms period.
 constexpr LimitSyntax kCpus{parse_thousandths, 10, 8'192'000, "a number from 0.01 to 8192",
                             "2 or 0.5"};
-constexpr LimitSyntax kPids{parse_unsigned, 1, 4'000'000, "a whole number from 1 to 4000000",
+// The least leaves room for the command beside pasta, which counts too.
+constexpr LimitSyntax kPids{parse_unsigned, 4, 4'000'000, "a whole number from 4 to 4000000",
                             "512"};
 
 std::optional<Limit> to_limit(const Setting& setting, const LimitSyntax& syntax) {

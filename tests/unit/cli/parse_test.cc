@@ -212,17 +212,17 @@ TEST_F(ConfigFile, EveryOptionIsAKeyWithDashesOrUnderscores) {
 TEST_F(ConfigFile, CommandLineBeatsProfileBeatsProjectBeatsTopLevel) {
   config(R"(profile = "p"
 timeout = 1
-pids = 1
+pids = 11
 cpus = 1
 max-upload = 1
 allow = ["top"]
 [profile.p]
 timeout = 3
-pids = 3
+pids = 13
 allow = ["profile"]
 [projects."~/src/shop"]
 timeout = 2
-pids = 2
+pids = 12
 cpus = 2
 allow = [
   "project",
@@ -235,7 +235,7 @@ allow = ["neighbour"]
   host.directory("/home/alice/src/sho");
   const Request got = request("--timeout 4 --allow typed true");
   EXPECT_EQ(got.timeout_ms->value, 4000U);
-  EXPECT_EQ(got.pids->value, 3U);
+  EXPECT_EQ(got.pids->value, 13U);
   EXPECT_EQ(got.millicpus->value, 2000U);
   EXPECT_EQ(got.upload_bytes->value, 1U);
   EXPECT_EQ(values(got.allow), (Strings{"top", "project", "profile", "typed"}));
