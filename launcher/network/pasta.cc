@@ -7,6 +7,15 @@
 #include <csignal>
 
 namespace agentpen::network {
+namespace {
+
+Strings take_complaints(const Fd& pipe) {
+  std::array<char, 65536> block;
+  const ssize_t got = read(pipe.get(), block.data(), block.size());
+  return split(trim({block.data(), got > 0 ? static_cast<std::size_t>(got) : 0}), '\n');
+}
+
+}  // namespace
 
 Strings pasta_arguments(const PastaPlan& plan, pid_t target, bool as_root) {
   Strings arguments{plan.program};
@@ -58,6 +67,8 @@ bool Pasta::await_ready(int timeout_ms) {
   char first = 0;
   ready_ = wait_readable(output_.get(), timeout_ms) && read(output_.get(), &first, 1) == 1 &&
            first >= '1' && first <= '9';
+  // What it said while starting does not explain a later end.
+  if (ready_) take_complaints(errors_);
   return ready_;
 }
 
@@ -70,10 +81,7 @@ std::string Pasta::post_mortem() {
   const int status = child_.wait();
   std::string text =
       status > 128 ? strf("killed by signal {}", status - 128) : strf("exit status {}", status);
-  std::array<char, 65536> block;
-  const ssize_t got = read(errors_.get(), block.data(), block.size());
-  const Strings lines =
-      split(trim({block.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))}), '\n');
+  const Strings lines = take_complaints(errors_);
   constexpr std::size_t kLastLines = 3;
   for (std::size_t i = lines.size() - std::min(lines.size(), kLastLines); i < lines.size(); ++i) {
     text += "; " + escape(lines[i].substr(0, 200));

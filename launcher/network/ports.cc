@@ -53,6 +53,7 @@ void add_published(NetworkPlan& plan, const Given<PublishedPort>& given) {
                 "Give each its own, as in --publish HOSTPORT:PORT.");
   }
   if (is_served_in_pen(plan, pen)) {
+    if (given.origin.kind == Origin::Kind::automatic) return;
     throw Error(strf("{}: the pen's port {} cannot be published, since it leads out of the pen",
                      given.origin.text, pen),
                 "--host-port or the broker has it. Have the pen's server use another port.");
@@ -62,19 +63,22 @@ void add_published(NetworkPlan& plan, const Given<PublishedPort>& given) {
   plan.rows.push_back({"publish", strf("{}:{}", host, pen), given.origin.text});
 }
 
-[[noreturn]] void cannot_publish(const Given<PublishedPort>& port, int code) {
+Error publishing_error(const Given<PublishedPort>& port, const Request& request, int code) {
   const auto [host, pen] = port.value;
   const std::string other = strf("choose another, as in --publish {}:{}",
                                  host < 1024 ? 8000 + host : host % 65535 + 1, pen);
   const std::string subject = strf("{}: cannot publish port {}", port.origin.text, host);
   if (code != EADDRINUSE) {
-    throw Error(strf("{}: {}", subject, errno_text(code)), strf("If it is privileged, {}.", other),
-                code);
+    return Error(strf("{}: {}", subject, errno_text(code)),
+                 strf("If it is privileged, {}.", other));
   }
-  throw Error(subject + ": it is in use on this machine",
-              strf("Stop the program that has it (ss -ltnp 'sport = {}' names it){}.", host,
-                   port.origin.kind == Origin::Kind::automatic ? "" : ", or " + other),
-              code);
+  // A login's callback cannot be moved.
+  const bool users_own = std::ranges::any_of(request.published_ports, [&](const auto& given) {
+    return given.value.host == port.value.host;
+  });
+  return Error(subject + ": it is in use on this machine",
+               strf("Stop the program that has it (ss -ltnp 'sport = {}' names it){}.", host,
+                    users_own ? ", or " + other : ""));
 }
 
 }  // namespace
@@ -89,14 +93,17 @@ void plan_ports(const Policy& policy, NetworkPlan& plan) {
   }
 }
 
-std::vector<Fd> listen_on_host(const Given<PublishedPort>& port) {
+std::vector<Fd> listen_on_host(const Given<PublishedPort>& port, const Request& request) {
   std::vector<Fd> listeners;
   for (const int family : {AF_INET, AF_INET6}) {
     const netns::LoopbackPort where{family, port.value.host};
     if (Fd listener = netns::listen_on_loopback(where)) {
       listeners.push_back(std::move(listener));
     } else if (!netns::lacks_ipv6(where, errno)) {
-      cannot_publish(port, errno);
+      const Error error = publishing_error(port, request, errno);
+      if (port.origin.kind != Origin::Kind::automatic) throw Error(error);
+      if (request.verbosity != Verbosity::quiet) say(describe(error));
+      return {};
     }
   }
   return listeners;

@@ -14,7 +14,8 @@ namespace agentpen::network {
 // Adds the policy's and the request's ports to a plan that has its pasta, log and broker.
 void plan_ports(const Policy& policy, NetworkPlan& plan);
 
-// Listens on the host's 127.0.0.1 and ::1. Throws if the port is taken on either.
-std::vector<Fd> listen_on_host(const Given<PublishedPort>& port);
+// Listens on the host's 127.0.0.1 and ::1. If the port is taken on either it throws, or for an
+// automatic origin says so and gives nothing.
+std::vector<Fd> listen_on_host(const Given<PublishedPort>& port, const Request& request);
 
 }  // namespace agentpen::network

@@ -158,7 +158,7 @@ class Service::Parts {
       const std::vector<Given<PublishedPort>>& ports) {
     std::vector<proxy::PortRelay> relays;
     for (const Given<PublishedPort>& port : ports) {
-      for (Fd& listener : listen_on_host(port)) {
+      for (Fd& listener : listen_on_host(port, policy_.request)) {
         relays.push_back({std::move(listener), port.value.pen,
                           [this](int family) { return anchor_->make_socket(family); }});
       }

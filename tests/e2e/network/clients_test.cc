@@ -28,7 +28,7 @@ class Clients : public World {
 
   static Process serve_websocket() {
     set_dns(kSite, {kSpare4});
-    return serve(peer(strf("websocket {} 8443 {}", kSpare4, certificate(kSite))), 8443,
+    return serve("exec " + peer(strf("websocket {} 8443 {}", kSpare4, certificate(kSite))), 8443,
                  {.net = Net::internet});
   }
 
@@ -175,8 +175,9 @@ using SlowClients = World;
 TEST_F(SlowClients, AStreamThatIsSilentForMinutesStaysUp) {
   constexpr int kSilence = 125;
   set_dns(kSite, {kSpare4});
-  const Process server = serve(peer(strf("silent {} {} {}", kSpare4, certificate(kSite), kSilence)),
-                               443, {.net = Net::internet});
+  const Process server =
+      serve("exec " + peer(strf("silent {} {} {}", kSpare4, certificate(kSite), kSilence)), 443,
+            {.net = Net::internet});
   const Result result =
       in_pen("curl -sS --no-keepalive https://dev.example.com", {"--allow", kSite},
              {.timeout_seconds = kSilence + kPatienceSeconds});

@@ -174,7 +174,7 @@ TEST_F(Control, TheLogAndTheSummaryAreBoundedUnderAFlood) {
 
 TEST_F(Control, AnAuditEndsWithConfigLinesThatThenWork) {
   const std::string script = "curl -s https://a.example.com http://b.example.com:8080";
-  const std::string expected = "hello from a.example.com\nhello from b.example.com\n";
+  const std::string expected = "hello from a.example.com\nhello from b.example.com:8080\n";
   const Result audit = in_pen(script, {"--audit"});
   EXPECT_EQ(audit.out, expected) << audit;
   EXPECT_EQ(in_pen(script).out, "");
@@ -184,8 +184,8 @@ TEST_F(Control, AnAuditEndsWithConfigLinesThatThenWork) {
 }
 
 TEST_F(Control, ACorporateProxyIsUsedAfterThePolicyAndItsPasswordStaysOutside) {
-  const Process proxy = serve(peer(strf("proxy {} 3128 me:s3cr@t {}", kSpare4, kOrigin4)), 3128,
-                              {.net = Net::internet});
+  const Process proxy = serve("exec " + peer(strf("proxy {} 3128 me:s3cr@t {}", kSpare4, kOrigin4)),
+                              3128, {.net = Net::internet});
   const auto settings = [](const char* password) {
     return How{.env = {strf("HTTPS_PROXY=http://me:{}@{}:3128", password, kSpare4),
                        "NO_PROXY=direct.example.com"}};

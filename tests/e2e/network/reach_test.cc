@@ -12,6 +12,11 @@ Strings with(Strings flags, const Strings& more) {
   return flags;
 }
 
+// By exec, so that the port is free again as soon as the Process is gone.
+Process greeter(const char* address, int port) {
+  return World::serve("exec " + peer(strf("greet {} {}", address, port)), port);
+}
+
 // The pid of the world's one pasta, or 0. A build for AVX2 has a name of its own.
 pid_t running_pasta() {
   const std::string table = World::must("cat /proc/[0-9]*/stat 2>/dev/null; true");
@@ -47,8 +52,8 @@ using Gated = EachPasta;
 INSTANTIATE_TEST_SUITE_P(Pasta, Gated, testing::Values("system", "newer", "without"), kName);
 
 TEST_P(Gated, DirectAddressesUdpAndTheHostFailAtOnce) {
-  const Process loopback = serve(peer("greet 127.0.0.1 5000"), 5000);
-  const Process own = serve(peer("greet 0.0.0.0 5001"), 5001);
+  const Process loopback = greeter("127.0.0.1", 5000);
+  const Process own = greeter("0.0.0.0", 5001);
   const std::string probe =
       peer(strf("probe tcp,{0},443 tcp,{1},443 udp,{0},7 tcp,127.0.0.1,5000 tcp,{2},5001", kOrigin4,
                 kOrigin6, kHost4));
@@ -73,10 +78,10 @@ TEST_P(Gated, ThePenStartsOnAnOfflineHost) {
 }
 
 TEST_P(Gated, AHostPortReachesItsServerWhereverThatIsBoundAndNoOtherPort) {
-  const Process ipv4 = serve(peer("greet 127.0.0.1 5001"), 5001);
-  const Process ipv6 = serve(peer("greet ::1 5002"), 5002);
-  const Process any = serve(peer("greet 0.0.0.0 5003"), 5003);
-  const Process other = serve(peer("greet 127.0.0.1 5004"), 5004);
+  const Process ipv4 = greeter("127.0.0.1", 5001);
+  const Process ipv6 = greeter("::1", 5002);
+  const Process any = greeter("0.0.0.0", 5003);
+  const Process other = greeter("127.0.0.1", 5004);
   const Result result =
       pen("for port in 5001 5002 5003; do for host in localhost 127.0.0.1 [::1]; do "
           "curl -sS http://$host:$port; done | uniq -c; done | tr -s ' '; " +
@@ -142,8 +147,8 @@ TEST_P(Attached, AnOpenNetworkWorksOnAHostWithNoIpv6) {
 }
 
 TEST_P(Attached, AnOpenNetworkStillDoesNotReachTheHost) {
-  const Process ipv4 = serve(peer("greet 0.0.0.0 5000"), 5000);
-  const Process ipv6 = serve(peer("greet :: 5000"), 5000);
+  const Process ipv4 = greeter("0.0.0.0", 5000);
+  const Process ipv6 = greeter("::", 5000);
   const std::string own =
       strf("tcp,127.0.0.1,5000 tcp,::1,5000 tcp,{},5000 tcp,{},5000", kHost4, kHost6);
   EXPECT_EQ(must(peer("probe " + own)), "ok\nok\nok\nok\n");
@@ -180,12 +185,12 @@ TEST_F(Reach, ThePensOwnServersHaveEveryPort) {
       in_pen(strf("{}; ({} &) | head -1; curl -sS localhost:8080 http://a.example.com:8080",
                   peer("bind_all"), peer("greet 0.0.0.0 8080")),
              {"--allow", "a.example.com:8080"});
-  EXPECT_EQ(result.out, "taken: []\nlistening\nserver on 0.0.0.0\nhello from a.example.com\n")
+  EXPECT_EQ(result.out, "taken: []\nlistening\nserver on 0.0.0.0\nhello from a.example.com:8080\n")
       << result;
 }
 
 TEST_F(Reach, NoNetworkLeavesTheLoopbackAndTheGrantedPorts) {
-  const Process server = serve(peer("greet 127.0.0.1 5000"), 5000);
+  const Process server = greeter("127.0.0.1", 5000);
   const Result result =
       in_pen("ls /sys/class/net; curl -sS localhost:5000; curl -s https://a.example.com; echo $?",
              {"--net", "none", "--host-port", "5000"});
@@ -197,14 +202,14 @@ TEST_F(Reach, AHostPortsServerMayStartLater) {
   Process running =
       start_in_pen(strf("{}curl -sS localhost:5000", kPause), {"--host-port", "5000"});
   running.wait_for("waiting");
-  const Process server = serve(peer("greet 127.0.0.1 5000"), 5000);
+  const Process server = greeter("127.0.0.1", 5000);
   running.send("\n");
   EXPECT_TRUE(has(running.wait().out, "server on 127.0.0.1"));
 }
 
 TEST_F(Reach, APublishedPortThatIsInUseIsAClearError) {
   for (const char* address : {"127.0.0.1", "::1", "0.0.0.0"}) {
-    const Process server = serve(peer(strf("greet {} 3000", address)), 3000);
+    const Process server = greeter(address, 3000);
     const Result result = in_pen("touch ran", {"--publish", "3000"});
     EXPECT_EQ(result.status, 125);
     EXPECT_TRUE(has(result.err, "cannot publish port 3000: it is in use"));
