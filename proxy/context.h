@@ -43,8 +43,9 @@ class Counted {
 };
 
 struct Context {
-  Context(const GateSpec& spec, Observer on_event)
-      : allowlist(spec.audit),
+  Context(const GateSpec& spec, Observer on_event, std::unique_ptr<Backend> backend)
+      : loop(std::move(backend)),
+        allowlist(spec.audit),
         budget(spec.max_upload),
         upstream_proxy(spec.upstream_proxy),
         open(spec.open),

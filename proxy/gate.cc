@@ -14,11 +14,20 @@
 #include "proxy/stub_dns.h"
 
 namespace agentpen::proxy {
+namespace {
+
+std::unique_ptr<Backend> best_backend() {
+  std::unique_ptr<Backend> backend = make_uring_backend();
+  return backend ? std::move(backend) : make_epoll_backend();
+}
+
+}  // namespace
 
 class Gate::Server {
  public:
   Server(const GateSpec& spec, Observer observer)
-      : context_(spec, std::move(observer)), stop_bell_(context_.loop, make_doorbell()) {
+      : context_(spec, std::move(observer), best_backend()),
+        stop_bell_(context_.loop, make_doorbell()) {
     check(stop_bell_.fd(), "create the gate's eventfd");
     for (const Rule& rule : spec.allow) context_.allowlist.allow(rule);
     for (const Rule& rule : spec.allow_private) context_.allowlist.allow(rule, true);

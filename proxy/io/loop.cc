@@ -41,10 +41,6 @@ void resume_first(std::deque<Operation*>& queue, std::size_t count) {
 
 }  // namespace
 
-Loop::Loop() : backend_(make_uring_backend()) {
-  if (!backend_) backend_ = make_epoll_backend();
-}
-
 Loop::Loop(std::unique_ptr<Backend> backend) : backend_(std::move(backend)) {}
 
 void Loop::spawn(Task<> task) { run_detached(std::move(task), &tasks_); }

@@ -12,8 +12,6 @@ namespace agentpen::proxy {
 
 class Loop {
  public:
-  // io_uring where it works, and otherwise epoll.
-  Loop();
   explicit Loop(std::unique_ptr<Backend> backend);
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;

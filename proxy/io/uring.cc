@@ -88,17 +88,20 @@ class UringBackend final : public Backend {
   }
 
  private:
-  // seccomp does not see what a ring does, so the ring is made unable to do anything else. This
-  // also forbids every later io_uring_register. liburing 2.3 exports neither call.
+  // seccomp does not see what a ring does, so the ring is made unable to do anything else.
+  // liburing 2.3 exports neither call.
   bool restrict_and_enable() const {
     constexpr std::array kOperations = {IORING_OP_POLL_ADD, IORING_OP_ACCEPT,
                                         IORING_OP_CONNECT,  IORING_OP_RECV,
                                         IORING_OP_SEND,     IORING_OP_ASYNC_CANCEL};
-    std::array<io_uring_restriction, kOperations.size()> rules{};
-    for (std::size_t i = 0; i < rules.size(); ++i) {
+    std::array<io_uring_restriction, kOperations.size() + 1> rules{};
+    for (std::size_t i = 0; i < kOperations.size(); ++i) {
       rules[i].opcode = IORING_RESTRICTION_SQE_OP;
       rules[i].sqe_op = kOperations[i];
     }
+    // New kernels restrict io_uring_register only if one use of it is listed. This one only reads.
+    rules.back().opcode = IORING_RESTRICTION_REGISTER_OP;
+    rules.back().register_op = IORING_REGISTER_PROBE;
     return syscall(SYS_io_uring_register, ring_.ring_fd, IORING_REGISTER_RESTRICTIONS, rules.data(),
                    rules.size()) == 0 &&
            syscall(SYS_io_uring_register, ring_.ring_fd, IORING_REGISTER_ENABLE_RINGS, nullptr,

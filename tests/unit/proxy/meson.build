@@ -1,0 +1,4 @@
+unit_sources += files('../../fuzz/proxy_targets.cc', 'loop_test.cc', 'policy_test.cc', 'wire_test.cc')
+unit_dependencies += declare_dependency(
+  compile_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+)

@@ -1,0 +1,23 @@
+// Each target feeds bytes to a parser, and aborts if the parser breaks a promise. libFuzzer drives
+// them through entry.cc, and the unit tests replay and mutate corpus/NAME.
+#pragma once
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+namespace agentpen::fuzz {
+
+void client_hello(std::string_view bytes);
+void dns_query(std::string_view bytes);
+void http_request(std::string_view bytes);
+void http_response(std::string_view bytes);
+void rule(std::string_view bytes);
+
+inline void require(bool kept, const char* promise) {
+  if (kept) return;
+  std::fprintf(stderr, "broken promise: %s\n", promise);
+  std::abort();
+}
+
+}  // namespace agentpen::fuzz
