@@ -13,7 +13,7 @@ constexpr std::size_t kRecordLimit = std::size_t{1} << 30U;
 
 std::string encode_record(std::string_view kind, const Strings& fields) {
   std::string bytes = strf("agentpen {} {}\n", kind, kRecordVersion);
-  for (const std::string& field : fields) bytes.append(field.c_str()).push_back('\0');
+  for (const std::string& field : fields) bytes.append(field, 0, field.find('\0')).push_back('\0');
   return bytes;
 }
 

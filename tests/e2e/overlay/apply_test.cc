@@ -18,14 +18,12 @@ class Apply : public OverlayWorld {
 
 class ApplyProperty : public Apply, public testing::WithParamInterface<int> {};
 
-// For more seeds: OVERLAY_SEEDS=500.
-int seed_count() {
-  const char* count = getenv("OVERLAY_SEEDS");
-  return count == nullptr ? 10 : std::stoi(count);
-}
+constexpr int kSeeds = 8;
 
+// --gtest_random_seed=N tries other sequences.
 TEST_P(ApplyProperty, TheProjectEqualsWhatThePenSaw) {
-  const int seed = GetParam();
+  const int seed = GTEST_FLAG_GET(random_seed) * kSeeds + GetParam();
+  SCOPED_TRACE(strf("seed {}", seed));
   edits(strf("fill:{}", seed));
   git_init();
   const std::string before = edits("snapshot");
@@ -40,7 +38,7 @@ TEST_P(ApplyProperty, TheProjectEqualsWhatThePenSaw) {
   EXPECT_TRUE(nothing_is_held());
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, ApplyProperty, testing::Range(0, seed_count()));
+INSTANTIATE_TEST_SUITE_P(Seeds, ApplyProperty, testing::Range(0, kSeeds));
 
 TEST_F(Apply, FollowsNoLinkOutOfTheProject) {
   write("~/outside/file", "mine\n");
