@@ -103,6 +103,8 @@ void add_etc(Policy& policy) {
                        "127.0.1.1 {}\n",
                        user.hostname),
                   origin);
+  // Without it glibc gives only the first address of a name in the hosts file.
+  policy.add_file("/etc/host.conf", "multi on\n", origin);
   policy.add_file("/etc/hostname", user.hostname + '\n', origin);
   policy.add_file("/etc/resolv.conf", "nameserver 198.18.0.1\nsearch .\n", origin);
   // Any other source, such as nss-resolve, would ask a daemon on the host.

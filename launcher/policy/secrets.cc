@@ -20,6 +20,7 @@ constexpr std::string_view kSecretPaths[] = {
     "~/.local/share/gem/credentials", "~/.bundle/config", "~/.m2/settings.xml",
     "~/.m2/settings-security.xml", "~/.gradle/gradle.properties", "~/.composer/auth.json",
     "~/.config/composer/auth.json", "~/.nuget/NuGet", "~/.config/nix",
+    "~/.config/mise/config.toml",
     // Clouds, clusters and databases.
     "~/.aws", "~/.azure", "~/.config/gcloud", "~/.gsutil", "~/.boto", "~/.s3cfg", "~/.oci",
     "~/.config/doctl", "~/.fly/config.yml", "~/.config/rclone", "~/.kube", "~/.docker",
