@@ -122,7 +122,7 @@ class RequestBuilder {
   }
 
   void apply_layers() {
-    std::vector<const Layer*> layers = project_layers(request_.project, config_, facts_);
+    std::vector<const Layer*> layers = project_layers(request_.working_directory, config_, facts_);
     layers.insert(layers.begin(), &config_.top);
     std::vector<const Settings*> by_rank{&line_.settings};
     for (const Layer* layer : layers) {

@@ -50,11 +50,11 @@ std::string find_project(const Setting* choice, const Strings& context_roots, co
   return deepest.empty() ? user.current_directory : deepest;
 }
 
-std::vector<const Layer*> project_layers(const std::string& project, const Config& config,
+std::vector<const Layer*> project_layers(const std::string& directory, const Config& config,
                                          const Facts& facts) {
   std::multimap<std::size_t, const Layer*> by_depth;
   for (const auto& [path, layer] : config.projects) {
-    if (const auto found = resolve_above(path, project, facts)) {
+    if (const auto found = resolve_above(path, directory, facts)) {
       by_depth.emplace(found->size(), &layer);
     }
   }

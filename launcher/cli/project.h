@@ -10,8 +10,9 @@ namespace agentpen::cli {
 std::string find_project(const Setting* choice, const Strings& context_roots, const User& user,
                          const Facts& facts);
 
-// The tables of the project and of the directories above it, the deepest last.
-std::vector<const Layer*> project_layers(const std::string& project, const Config& config,
+// The tables of the working directory and of those above it, the deepest last. So a context root
+// does not put a table below it out of use.
+std::vector<const Layer*> project_layers(const std::string& directory, const Config& config,
                                          const Facts& facts);
 
 // Throws if the project holds the default config, or a symlink on the way to it.

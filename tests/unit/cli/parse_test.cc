@@ -446,6 +446,13 @@ TEST_F(Projects, TheDeepestContextRootWinsByWholeComponents) {
   EXPECT_EQ(request("-C ~/link true").working_directory, "/home/alice/dev");
 }
 
+TEST_F(Projects, ATableBelowAContextRootStillApplies) {
+  config("context_roots = '~/src'\n[projects.'~/src/shop']\nprofile = 'paranoid'\n");
+  EXPECT_EQ(request().profile, "paranoid");
+  enter("/home/alice/src/other");
+  EXPECT_EQ(request().profile, "untrusted");
+}
+
 TEST_F(Projects, ASymlinkThatLeadsUpWidensNothing) {
   config("context_roots = '~/src/shop/web'\n[projects.'~/src/shop/web']\nallow = 'a'\n");
   host.symlink("/home/alice/src/shop/web", "..");
