@@ -164,7 +164,8 @@ TEST_F(Clients, HeadlessChromiumLoadsAPageAndOnlyItsAllowedParts) {
   const Result result = in_pen(
       "chromium --headless --no-sandbox --disable-gpu --ignore-certificate-errors "
       "--dump-dom https://dev.example.com/index.html",
-      {"--allow", kSite});
+      {"--allow", kSite},
+      {.setup = "writable /etc; mkdir -p /etc/chromium.d; touch /etc/chromium.d/flags"});
   EXPECT_TRUE(has(result.out, "script ran")) << result;
   EXPECT_TRUE(has(result.out, "refused"));
   EXPECT_TRUE(lacks(internet_log(), "other.example.com"));
