@@ -37,6 +37,8 @@ void pin_log(Policy& policy, const std::string& path, const std::string& top) {
   policy.add({.kind = Mount::Kind::pin, .target = path, .origin = origin});
   for (auto above = path_parent(path); above != top && is_within(above, top);
        above = path_parent(above)) {
+    // A step that is there already holds the directory, and may have made it read-only.
+    if (std::ranges::find(policy.mounts, above, &Mount::target) != policy.mounts.end()) continue;
     policy.add({.kind = Mount::Kind::pin,
                 .target = std::string(above),
                 .access = Access::writable,
@@ -98,7 +100,9 @@ std::optional<LogPlan> plan_log(Policy& policy) {
     if (mount.source != mount.target) refuse_log(given, "it lies in the pen's own state");
     if (!top || mount.source.size() < top->size()) top = mount.source;
   }
-  if (!top) return LogPlan{given, policy.pen_can_write(path) ? Place::pinned : Place::named};
+  if (!top && !policy.pen_can_write(path)) return LogPlan{given, Place::named};
+  // Read-only in this pen, though an earlier one may have left something in its place.
+  if (!top) return LogPlan{path, Place::pinned};
   if (request.allow_nested) refuse_log(given, "with --allow-nested it can undo a pin");
   pin_log(policy, path, *top);
   return LogPlan{path, Place::pinned};

@@ -316,5 +316,13 @@ TEST_F(NetworkPlanning, ALogThatThePenCouldRedirectIsRefused) {
   EXPECT_THAT(refusal(), HasSubstr("--allow-nested"));
 }
 
+TEST_F(NetworkPlanning, PinningTheLogFreesNoGuardedDirectory) {
+  const std::string guarded = "/home/alice/src/shop/.vscode";
+  request.log_file = guarded + "/run.jsonl";
+  policy().add({.kind = Mount::Kind::pin, .target = guarded});
+  plan();
+  EXPECT_EQ(std::ranges::find(policy().mounts, guarded, &Mount::target)->access, Access::read_only);
+}
+
 }  // namespace
 }  // namespace agentpen::network
