@@ -4,6 +4,7 @@
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
 #include "launcher/base/process.h"
+#include "launcher/project/git/config.h"
 #include "launcher/tools/settings.h"
 
 namespace agentpen::tools {
@@ -61,25 +62,6 @@ std::vector<GitSetting> parse_git_listing(std::string_view listing) {
                         end == std::string::npos ? "true" : entry.substr(end + 1)});
   }
   return settings;
-}
-
-std::string git_quote(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
-    quoted += c == '\n' ? 'n' : c;
-  }
-  return quoted + '"';
-}
-
-std::string config_lines(const GitSetting& setting) {
-  const std::string& key = setting.key;
-  const std::size_t first = key.find('.');
-  const std::size_t last = key.rfind('.');
-  const std::string subsection =
-      first == last ? "" : ' ' + git_quote(key.substr(first + 1, last - first - 1));
-  return strf("[{}{}]\n\t{} = {}\n", key.substr(0, first), subsection, key.substr(last + 1),
-              git_quote(setting.value));
 }
 
 void show_git_file(Policy& policy, const std::string& path) {
@@ -141,18 +123,18 @@ std::string list_git_config(const Policy& policy, const std::string& git) {
 }  // namespace
 
 void add_git_settings(Policy& policy, Installs& installs, std::string_view listing) {
-  std::string config;
+  git::Settings kept;
   // Once a file that a pen can write has been read, any later setting may be one that it included.
   bool tainted = false;
   for (const GitSetting& setting : parse_git_listing(listing)) {
     const auto file = policy.facts.resolve(setting.file);
     tainted = tainted || !file || policy.pen_controls(*file);
     if (is_harmless(setting, policy) || (!tainted && show_named_file(policy, installs, setting))) {
-      config += config_lines(setting);
+      kept.push_back({setting.key, setting.value});
     }
   }
-  if (config.empty()) return;
-  add_dotfile(policy, path_join(policy.user.real_home, ".gitconfig"), std::move(config), {"git"});
+  if (kept.empty()) return;
+  add_dotfile(policy, path_join(policy.user.real_home, ".gitconfig"), git::render(kept), {"git"});
 }
 
 void add_git_settings(Policy& policy, Installs& installs) {

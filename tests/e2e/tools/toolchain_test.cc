@@ -172,7 +172,7 @@ TEST_F(Toolchains, ARepositorysConfigNeitherRunsNorShowsAnythingAtLaunch) {
   must(
       "git init -q; git config core.excludesFile ~/diary; git config core.pager 'touch ~/ran'; "
       "git config pager.config true; git config core.fsmonitor 'touch ~/ran'");
-  EXPECT_EQ(in_pen("cat ~/diary ~/.gitconfig").out, "[user]\n\tname = \"Alice\"\n");
+  EXPECT_EQ(in_pen("cat ~/diary ~/.gitconfig").out, "[user]\n\tname = Alice\n");
   EXPECT_FALSE(exists("~/ran"));
   write(".git/config", "[broken");
   EXPECT_TRUE(has(in_pen("cat ~/.gitconfig", {"--no-guard"}).out, "Alice"));

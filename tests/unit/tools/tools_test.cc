@@ -445,13 +445,13 @@ TEST_F(Tools, GitKeepsIdentityAndHarmlessSettingsOnly) {
   EXPECT_EQ(config, R"([user]
 	name = "A \"B\"\\\n[x]"
 [color "diff"]
-	meta = "blue"
+	meta = blue
 [pull]
-	rebase = "true"
+	rebase = true
 [core]
-	excludesfile = "~/ignored"
+	excludesfile = ~/ignored
 [alias]
-	st = "status"
+	st = status
 )");
   expect_seen("~/ignored ~/.config/git/attributes");
   expect_unseen("~/.gitconfig ~/.config/git/credentials");
@@ -463,7 +463,7 @@ TEST_F(Tools, AGitConfigThatAPenCanWriteNamesNoFileToShow) {
   const std::string config = git_config_from({"global ~/.gitconfig user.name=A",
                                               "global ~/.gitconfig core.excludesfile=~/diary",
                                               "local .git/config commit.template=~/diary"});
-  EXPECT_EQ(config, "[user]\n\tname = \"A\"\n");
+  EXPECT_EQ(config, "[user]\n\tname = A\n");
   expect_unseen("~/diary");
 }
 
