@@ -225,6 +225,7 @@ std::optional<std::string> edit(std::string_view text, Format format, const Edit
     for (const std::string& name : edits.drop) {
       std::erase_if(lines, [&](const auto& line) { return line_value(line, name).has_value(); });
     }
+    lines.insert(lines.end(), edits.set.begin(), edits.set.end());
     return join(lines, "\n");
   }
   const auto original = parse_document(text, format);

@@ -16,7 +16,8 @@ namespace {
 constexpr std::string_view kKeys[] = {
     "allow", "quiet", "env", "ca_env", "args", "no_sandbox_args", "no_sandbox_files",
     "sandbox_args",
-    "state", "state_variable", "transient", "settings", "per_project", "system",
+    "state", "state_variable", "transient", "settings", "per_project",
+    "forced_settings", "system",
     "login", "login_entry", "login_fields", "login_tokens", "login_claims", "login_port",
     "base_url", "api_url", "api_key", "api_header", "subscription",
     "broker_env", "broker_args", "broker_drop", "broker_settings",

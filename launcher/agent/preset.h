@@ -28,6 +28,7 @@ enum class Field : std::uint8_t {
   transient,
   settings,
   per_project,
+  forced_settings,
   system,
   login,
   login_entry,

@@ -69,6 +69,12 @@ class StatePlanner {
     for (const auto& path : preset_[Field::transient]) add_transient(path);
     for (const auto& path : preset_[Field::settings]) add_settings(path);
     for (const auto& text : preset_[Field::per_project]) add_edit(text, &Edits::per_project);
+    // "[RULE]" marks a setting that is not needed where the user allows that rule.
+    for (const auto& [rule, text] : tagged(preset_, Field::forced_settings)) {
+      if (std::ranges::count(policy_.request.allow, rule, &Given<std::string>::value) == 0) {
+        add_edit(text, &Edits::set);
+      }
+    }
     if (brokered_) {
       take_out_keys();
     } else if (!preset_[Field::login].empty()) {

@@ -50,13 +50,13 @@ constexpr Row kCodex[] = {
 
 constexpr Row kClaude[] = {
     {allow, "api.anthropic.com platform.claude.com mcp-proxy.anthropic.com"},
-    {quiet, "downloads.claude.ai github.com raw.githubusercontent.com *.datadoghq.com "
-            "statsig.anthropic.com"},
+    {quiet, "downloads.claude.ai raw.githubusercontent.com *.datadoghq.com statsig.anthropic.com"},
     {env, "ANTHROPIC_* CLAUDE_CODE_OAUTH_TOKEN CLAUDE_CODE_DISABLE_* CLAUDE_CODE_ENABLE_* "
           "CLAUDE_CODE_MAX_* CLAUDE_CODE_SUBAGENT_MODEL CLAUDE_CODE_EFFORT_LEVEL "
           "MAX_THINKING_TOKENS MAX_MCP_OUTPUT_TOKENS MCP_TIMEOUT MCP_TOOL_TIMEOUT API_TIMEOUT_MS "
           "BASH_DEFAULT_TIMEOUT_MS BASH_MAX_TIMEOUT_MS DISABLE_TELEMETRY DISABLE_ERROR_REPORTING "
-          "DISABLE_AUTOUPDATER=1 DISABLE_INSTALLATION_CHECKS=1"},
+          "DISABLE_AUTOUPDATER=1 DISABLE_INSTALLATION_CHECKS=1 "
+          "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1"},
     {no_sandbox_files, "/etc/claude-code/managed-settings.d/zz-agentpen.json="
                        "{\"sandbox\":{\"enabled\":false}}"},
     {state, "~/.claude"},
@@ -105,6 +105,8 @@ constexpr Row kOpencode[] = {
     {settings, "~/.config/opencode ~/.local/state/opencode/model.json "
                "~/.local/state/opencode/kv.json ~/.cache/opencode/bin ~/.cache/opencode/packages "
                "~/.claude/CLAUDE.md ~/.claude/skills ~/.agents/skills"},
+    // At each start it tries to install a package beside its settings.
+    {forced_settings, "[@npm]~/.config/opencode/.npmrc:offline=true"},
     {Field::system, "/etc/opencode"},
     {login, "auth.json"},
     {login_entry, "*"},
@@ -151,6 +153,7 @@ constexpr Row kGemini[] = {
     {settings, "settings.json trustedFolders.json google_accounts.json gemini-credentials.json "
                ".env *.md agents commands skills policies extensions ~/.agents/skills"},
     {per_project, "trustedFolders.json:"},
+    {forced_settings, "settings.json:general.enableAutoUpdateNotification=false"},
     {Field::system, "/etc/gemini-cli"},
     {login, "oauth_creds.json"},
     {login_tokens, "access_token refresh_token id_token token_type scope:words expiry_date:number"},
