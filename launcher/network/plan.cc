@@ -108,7 +108,8 @@ void plan_open(Policy& policy, NetworkPlan& plan, bool brokered) {
   }
   refuse_with_open(brokered, "the broker's ban on other keys", "add --no-broker");
   refuse_with_open(request.audit, "--audit", "drop --audit");
-  refuse_with_open(request.upload_bytes.has_value(), "--max-upload", "drop the limit");
+  refuse_with_open(request.upload_bytes && request.upload_bytes->required, "--max-upload",
+                   "drop the limit");
   refuse_with_open(!request.upstream_proxy.value_or("").empty(), "--upstream-proxy",
                    "add --upstream-proxy ''");
   plan.netns.reach = netns::Reach::internet;
@@ -200,7 +201,7 @@ NetworkPlan plan_network(Policy& policy, std::optional<proxy::BrokerSpec> broker
       plan_none(policy);
       break;
   }
-  if (const auto& limit = request.upload_bytes) {
+  if (const auto& limit = request.upload_bytes; limit && request.net != Net::open) {
     plan.gate.max_upload = limit->value;
     plan.rows.push_back({"max-upload", count_of(limit->value, "byte"), limit->origin.text});
   }

@@ -163,8 +163,8 @@ std::string Tally::summary() const {
   std::vector<Refusal> all = refusals();
   if (all.empty()) return {};
   // That the budget ended the run's traffic must not be lost among the rest.
-  std::ranges::stable_partition(
-      all, [](const Refusal& each) { return each.verdict == to_string(Verdict::over_budget); });
+  const auto budget = std::ranges::find(all, to_string(Verdict::over_budget), &Refusal::verdict);
+  if (budget != all.end()) std::rotate(all.begin(), budget, budget + 1);
   std::string text = "the gate refused:";
   const std::size_t shown = std::min(all.size(), kSummaryLines);
   for (std::size_t i = 0; i < shown; ++i) {

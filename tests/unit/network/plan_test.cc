@@ -235,6 +235,8 @@ TEST_F(NetworkPlanning, AnOpenNetworkRefusesWhatItCannotEnforce) {
   EXPECT_THAT(refusal(), HasSubstr("config.toml:3"));
   (request = plain).upload_bytes = Limit{1, true, flag("--max-upload")};
   EXPECT_THAT(refusal(), HasSubstr("--max-upload"));
+  request.upload_bytes->required = false;
+  EXPECT_EQ(refusal(), "(accepted)");
   (request = plain).audit = true;
   EXPECT_THAT(refusal(), HasSubstr("--audit"));
   (request = plain).pasta = false;
