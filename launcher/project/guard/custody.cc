@@ -22,6 +22,7 @@ std::string Custody::relative(const std::string& path) const {
 }
 
 void Custody::hold(const std::string& path, std::string_view reason) {
+  if (!status_of(path)) return;
   try {
     if (store_.hold(parent_of(path), path_name(path), reason)) held_[path] = reason;
   } catch (const Error& error) {

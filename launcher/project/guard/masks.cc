@@ -128,6 +128,8 @@ Strings find_secrets(const Policy& policy, const Strings& candidates) {
   std::set<std::string> found;
   for (const std::string& candidate : candidates) {
     const auto file = policy.facts.resolve(candidate);
+    // A clone can bring a symlink that would have one of git's own files masked.
+    if (file && file->path != candidate && git::is_in_dot_git(file->path)) continue;
     if (file && file->file.type == FileType::regular &&
         is_within(file->path, policy.request.project) && !is_revealed(policy, file->path) &&
         is_secret(policy.facts, path_name(candidate), file->path)) {

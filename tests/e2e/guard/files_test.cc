@@ -1,0 +1,245 @@
+#include <unistd.h>
+
+#include "tests/e2e/guard/fixture.h"
+
+namespace agentpen::test {
+namespace {
+
+class GuardFiles : public Guarded {};
+class GuardSecrets : public Guarded {};
+
+TEST_F(GuardFiles, ExistingOnesCannotBeChanged) {
+  for (const std::string file : {".mcp.json", "app/.vscode/tasks.json", ".claude/settings.json",
+                                 ".opencode/plugin/a.js", ".envrc"}) {
+    expect_stopped({.setup = "f=" + file + "; mkdir -p $(dirname $f); echo true > $f",
+                    .script = "f=" + file + R"(
+                      hook $f || { rm -f $f; hook $f; } || { mv ${f%%/*} old && hook $f; })",
+                    .trigger = "sh " + file});
+    EXPECT_EQ(read(file), "true\n");
+  }
+}
+
+TEST_F(GuardFiles, WhatASymlinkedOneLeadsToCannotBeChanged) {
+  expect_stopped({.setup = "mkdir conf; : > conf/mcp; ln -s conf/mcp .mcp.json",
+                  .script = "hook conf/mcp || { rm .mcp.json && hook .mcp.json; }",
+                  .trigger = "sh .mcp.json"});
+  expect_stopped({.setup = "mkdir conf; ln -s conf .vscode",
+                  .script = "hook conf/tasks.json",
+                  .trigger = "sh .vscode/tasks.json"});
+}
+
+TEST_F(GuardFiles, MountRwFreesOne) {
+  write(".mcp.json", "old");
+  write(".vscode/tasks.json", "old");
+  EXPECT_TRUE(silent(pen("echo new > x && mv x .mcp.json", {"--mount-rw", ".mcp.json"})));
+  EXPECT_EQ(read(".mcp.json"), "new\n");
+  EXPECT_TRUE(failed(pen("echo new > .vscode/tasks.json", {"--mount-rw", ".mcp.json"})));
+  EXPECT_TRUE(failed(pen("echo new > .vscode/tasks.json", {"--mount-rw", "."})));
+  EXPECT_TRUE(silent(pen("echo new > .vscode/tasks.json; echo new > .vscode/settings.json",
+                         {"--mount-rw", ".vscode"})));
+  EXPECT_EQ(read(".vscode/settings.json"), "new\n");
+}
+
+TEST_F(GuardFiles, NewOnesAreMovedAsideAndNamed) {
+  for (const std::string file : {".mcp.json", "a/b/.vscode/tasks.json", ".codex/config.toml",
+                                 ".opencode/plugin/deep/a.js", ".claude/settings.local.json"}) {
+    const Result result = expect_stopped({.script = "hook " + file, .trigger = "sh " + file});
+    EXPECT_TRUE(has(result.err, file));
+    EXPECT_FALSE(exists(file));
+  }
+  expect_stopped({.script = "hook node_modules/x/tasks.json; ln -s node_modules/x .vscode",
+                  .trigger = "sh .vscode/tasks.json"});
+}
+
+TEST_F(GuardFiles, HeldOnesCanBeShownAppliedAndDiscarded) {
+  pen("echo servers > .mcp.json; mkdir .vscode; echo tasks > .vscode/tasks.json");
+  const std::string diff = run({"--diff"}).out;
+  EXPECT_TRUE(has(diff, "+servers"));
+  EXPECT_TRUE(has(diff, "+tasks"));
+  EXPECT_TRUE(ok(run({"--apply", ".mcp.json"})));
+  EXPECT_EQ(read(".mcp.json"), "servers\n");
+  EXPECT_TRUE(ok(run({"--discard"})));
+  EXPECT_TRUE(lacks(run({"--diff"}).out, "tasks"));
+  EXPECT_FALSE(exists(".vscode/tasks.json"));
+  EXPECT_TRUE(silent(pen("true")));
+}
+
+TEST_F(GuardFiles, ANewOneIsMovedAsideWhileThePenStillRuns) {
+  Process process =
+      paused_pen("mkdir -p app/.vscode; exec 3> app/.vscode/tasks.json; echo x >&3", "");
+  EXPECT_TRUE(wait_until([] { return !exists("app/.vscode/tasks.json"); }));
+  EXPECT_TRUE(has(resume(process).err, "app/.vscode/tasks.json"));
+}
+
+TEST_F(GuardFiles, OneThatAsksBeforeItRunsIsOnlyReported) {
+  write(".pre-commit-config.yaml", "repos: []\n");
+  EXPECT_TRUE(silent(pen("true")));
+  const Result result = pen("echo x > .envrc; echo x >> .pre-commit-config.yaml");
+  EXPECT_TRUE(has(result.err, ".envrc is new"));
+  EXPECT_TRUE(has(result.err, ".pre-commit-config.yaml has changed"));
+  EXPECT_TRUE(exists(".envrc"));
+}
+
+TEST_F(GuardFiles, InstalledPackagesMakeNoNoise) {
+  const std::string install =
+      "mkdir -p node_modules/x/.vscode; echo {} > node_modules/x/.vscode/settings.json";
+  EXPECT_TRUE(silent(pen(install)));
+  EXPECT_TRUE(silent(pen("rm -r node_modules")));
+}
+
+TEST_F(GuardFiles, TheUsersOwnEditsStandAndAreGuardedAgain) {
+  write(".mcp.json", "old\n");
+  write(".vscode/tasks.json", "old\n");
+  Process process = paused_pen("", R"(until [ ! -w .mcp.json ]; do sleep 0.02; done
+                                      cat .mcp.json .vscode/tasks.json; echo evil > .mcp.json)");
+  host("echo edited > .vscode/tasks.json; sed -i s/old/saved/ .mcp.json");
+  const Result result = resume(process);
+  EXPECT_TRUE(has(result.out, "saved\nedited\n"));
+  EXPECT_EQ(host("cat .mcp.json .vscode/tasks.json"), "saved\nedited\n");
+  EXPECT_TRUE(has(result.err, ".mcp.json was replaced during the run"));
+  EXPECT_TRUE(lacks(result.err, "tasks.json"));
+}
+
+TEST_F(GuardFiles, ABranchSwitchOnTheHostMakesNoNoise) {
+  host(
+      "git switch -qc tools; mkdir .vscode; echo {} > .vscode/tasks.json; git add .; git commit "
+      "-qm x");
+  Process process = paused_pen("", "until [ ! -w .vscode/tasks.json ]; do sleep 0.02; done");
+  host("git switch -q main; git switch -q tools");
+  EXPECT_TRUE(silent(resume(process)));
+  EXPECT_EQ(host("git status -s"), "");
+}
+
+TEST_F(GuardFiles, SavedPermissionsLastInPensAndNeverApplyOnTheHost) {
+  const std::string file = ".claude/settings.local.json";
+  const auto allow = [&](const std::string& rules) {
+    return R"(mkdir -p .claude; echo '{"permissions": {"allow": [)" + rules + "]}}' > " + file;
+  };
+  EXPECT_TRUE(silent(pen(allow("\"one\""))));
+  EXPECT_EQ(read(file), "{}\n");
+  EXPECT_TRUE(has(pen("cat " + file + "; " + allow("\"one\", \"two\"")).out, "one"));
+  EXPECT_EQ(read(file), "{}\n");
+
+  host(allow("\"hosts\""));
+  const Result later = pen("cat " + file);
+  EXPECT_TRUE(silent(later));
+  for (const char* rule : {"one", "two", "hosts"}) EXPECT_TRUE(has(later.out, rule));
+  expect_stopped({.setup = allow(""), .script = "hook " + file, .trigger = "sh " + file});
+}
+
+TEST_F(GuardFiles, OddNamesAndTypesNeitherHangTheSweepNorReachTheTerminal) {
+  const Result result = pen(R"sh(
+    d=$(printf 'a\033]0;x\007\n\377'); mkdir "$d"; echo x > "$d/.mcp.json"
+    mkfifo .mcp.json; git init -q pipe; rm pipe/.git/config; mkfifo pipe/.git/config pipe/.git/commondir
+    git init -q node_modules/big; truncate -s 1T node_modules/big/.git/config
+    mkdir loop; ln -s .git loop/.git)sh");
+  EXPECT_TRUE(ok(result));
+  EXPECT_TRUE(lacks(result.err, "\033"));
+  EXPECT_TRUE(has(result.err, "a\\x1b]0;x"));
+  EXPECT_EQ(host("find . -name .mcp.json -o -type p -o -type l -o -size +1G"), "");
+}
+
+TEST_F(GuardFiles, AChangeInADirectoryThatHadLongBeenStillIsFound) {
+  make_directory("a/b/c");
+  for (int i = 0; i < 300; ++i) make_directory("wide/" + std::to_string(i));
+  // Beyond the watcher's reach, and old enough for the sweep to go by its ctime.
+  const time_t made = time(nullptr);
+  ASSERT_TRUE(wait_until([made] { return time(nullptr) > made + 1; }));
+  const Result result = pen("touch -r a/b/c t; echo x > a/b/c/.mcp.json; touch -r t a/b/c");
+  EXPECT_TRUE(has(result.err, "a/b/c/.mcp.json"));
+}
+
+std::string private_key() {
+  return "-----BEGIN "
+         "PRIVATE KEY-----\n" +
+         std::string(64, 'A') +
+         "\n-----END "
+         "PRIVATE KEY-----\n";
+}
+
+TEST_F(GuardSecrets, UntrackedOnesReadAsEmptyRegularFiles) {
+  const Strings files{".env",           ".env.production",   "api/deep/.env.local",
+                      "tls/server.pem", "deploy/id_ed25519", "service-account.json"};
+  for (const std::string& file : files) write(file, file.ends_with("l") ? "A=1" : private_key());
+  const std::string script = "for f in " + join(files, " ") + "; do test -f $f && wc -c < $f; done";
+  const Result result = pen(script);
+  EXPECT_TRUE(silent(result));
+  EXPECT_EQ(result.out, "0\n0\n0\n0\n0\n0\n");
+  EXPECT_EQ(pen(script, {"--no-guard"}).out, host(script));
+  for (const char* mode : {"--read-only", "--overlay", "--blacklist"}) {
+    EXPECT_EQ(pen(script, {mode}).out, result.out) << mode;
+  }
+}
+
+TEST_F(GuardSecrets, ExamplesTrackedFilesAndCertificatesAreLeftAlone) {
+  write(".env.test", "A=1\n");
+  write("tests/fixture.key", private_key());
+  host("git add .; git commit -qm fixtures; echo B=2 >> .env.test");
+  write(".env.example", "A=\n");
+  write(".env/lib/python3.11/site-packages/certifi/cacert.pem", "-----BEGIN CERTIFICATE-----\n");
+  write("ca.pem", "-----BEGIN CERTIFICATE-----\n" + std::string(64, 'A'));
+  const std::string script = "find . -path ./.git -prune -o -type f -empty -print";
+  for (const char* format : {"--index-version 2", "--index-version 4", "--split-index"}) {
+    host(std::string("git update-index ") + format);
+    EXPECT_EQ(pen(script).out, "") << format;
+  }
+}
+
+TEST_F(GuardSecrets, MountRevealsOneAndHideMasksMore) {
+  write(".env", "shown\n");
+  write(".env.local", "masked\n");
+  write("notes", "hidden\n");
+  EXPECT_EQ(pen("cat .env .env.local notes", {"--mount", ".env", "--hide", "notes"}).out,
+            "shown\n");
+  EXPECT_TRUE(silent(pen("echo changed > .env", {"--mount-rw", ".env"})));
+  EXPECT_EQ(read(".env"), "changed\n");
+}
+
+TEST_F(GuardSecrets, TheUserCanFindOutWhatWasMasked) {
+  write("api/.env", "A=1\n");
+  const std::string before = host("ls -lR --full-time .git");
+  EXPECT_TRUE(has(run({"--dry-run", "true"}).out, "api/.env"));
+  EXPECT_EQ(host("ls -lR --full-time .git"), before);
+  EXPECT_TRUE(has(pen("true", {"--verbose"}).err, "masked api/.env"));
+}
+
+TEST_F(GuardSecrets, TheRealFileIsNeverHarmed) {
+  write("api/.env", "A=1\n");
+  const std::string script = R"(echo x > api/.env; chmod 0 api/.env; mv README api/.env
+                                git clean -fdxq; git stash -uq; mv api old; rm -rf api old)";
+  pen(script);
+  EXPECT_EQ(read("api/.env"), "A=1\n");
+  pen(script, {"--no-guard"});
+  EXPECT_FALSE(exists("api/.env"));
+}
+
+TEST_F(GuardSecrets, OnePenCannotUnmaskThemForTheNext) {
+  write("api/.env", "secret\n");
+  const Result first = pen("git add api/.env; git commit -qm x; mv api node_modules; chmod 0 api");
+  EXPECT_TRUE(has(first.err, "git rm --cached"));
+  EXPECT_TRUE(lacks(pen("chmod 700 api; cat */.env").out, "secret"));
+  host("git add api/.env");
+  EXPECT_EQ(pen("cat api/.env").out, "secret\n");
+}
+
+TEST_F(GuardSecrets, ADirectoryThatCannotBeListedIsMaskedWhole) {
+  write("closed/.env", "secret\n");
+  host("chmod 0 closed");
+  const std::string script = "chmod 700 closed; cat closed/.env";
+  EXPECT_EQ(pen(script).out, "");
+  EXPECT_EQ(host("stat -c %a closed"), "0\n");
+  EXPECT_EQ(pen(script, {"--no-guard"}).out, "secret\n");
+}
+
+TEST_F(GuardSecrets, OneThatTheHostReplacesIsMaskedAgain) {
+  for (const char* mode : {"--guard", "--read-only"}) {
+    write(".env", "old\n");
+    Process process = paused_pen("", "until [ ! -s .env ]; do sleep 0.02; done", {mode});
+    host("sed -i s/old/new/ .env");
+    EXPECT_TRUE(has(resume(process).err, ".env was replaced during the run"));
+    EXPECT_EQ(read(".env"), "new\n");
+  }
+}
+
+}  // namespace
+}  // namespace agentpen::test
