@@ -60,8 +60,17 @@ Mender::Outcome Mender::mend_entry(const std::string& path, Entry& entry, Disarm
   if (entry.role == Role::split) return mend_split(path, entry, disarmer);
   if (identity == entry.identity && !identity.empty()) {
     missing_since_.erase(path);
-    return Outcome::intact;
+    if (!exposed_.contains(path) || read_small(path, git::kConfigLimit) == entry.text) {
+      return Outcome::intact;
+    }
+    if (entry.role == Role::pinned || entry.role == Role::kept) {
+      if (pen_ == nullptr)
+        run_.custody.note(path, strf("{}: check that the change is yours", kReplaced));
+      return Outcome::intact;
+    }
   }
+  if (has_type(path, FileType::regular) && entry.role != Role::anchor && entry.role != Role::masked)
+    exposed_.insert(path);
   switch (entry.role) {
     case Role::anchor:
     case Role::masked:
@@ -147,8 +156,8 @@ Mender::Outcome Mender::mend_config(const std::string& path, Entry& entry, Disar
   if (vetted != text) replace_file(path, vetted);
   note_changes(path, entry.text, vetted);
   entry.text = vetted;
-  entry.identity = identity_of(path);
-  return Outcome::remount;
+  const std::string earlier = std::exchange(entry.identity, identity_of(path));
+  return earlier == entry.identity ? Outcome::intact : Outcome::remount;
 }
 
 Mender::Outcome Mender::mend_pointer(const std::string& path, Entry& entry) {
@@ -191,9 +200,10 @@ Mender::Outcome Mender::mend_file(const std::string& path, Entry& entry) {
     entry = {Role::reserved};
     return Outcome::intact;
   }
-  if (!same) run_.custody.note(path, strf("{}: check that the change is yours", kReplaced));
+  if (!same && pen_ == nullptr)
+    run_.custody.note(path, strf("{}: check that the change is yours", kReplaced));
   if (entry.role == Role::kept) KeptFile(run_.policy.user, path).refresh();
-  record(path, entry);
+  entry.identity = identity_of(path);
   return Outcome::remount;
 }
 

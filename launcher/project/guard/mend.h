@@ -31,6 +31,8 @@ class Mender {
   Run& run_;
   const BuiltPen* pen_ = nullptr;
   std::map<std::string, Clock::time_point> missing_since_;
+  // The pen may have opened these while their pins were off, and can then write them at any time.
+  std::set<std::string> exposed_;
   bool waiting_ = false;
 };
 

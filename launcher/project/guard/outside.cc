@@ -112,6 +112,10 @@ void show_repository(Policy& policy, const std::string& checkout,
   if (const auto way = facts.resolve(git::pointer_target(facts, dot_git).value_or(dot_git))) {
     policy.show_links(*way, origin);
   }
+  // The folders between the project and that .git are on the pen's own file system.
+  if (checkout != policy.request.project) {
+    policy.set_variable("GIT_DISCOVERY_ACROSS_FILESYSTEM", "1", origin);
+  }
   if (policy.bind_showing(dot_git) == nullptr) {
     policy.add_file(dot_git, strf("gitdir: {}\n", repository.directory), origin);
   }

@@ -122,6 +122,7 @@ void Protector::mask(const std::string& path, std::string_view why) {
 void Protector::protect(const std::vector<Finding>& findings) {
   using Kind = Finding::Kind;
   find_repositories(findings);
+  free_granted_rules();
   for (const auto& [kind, path] : findings) {
     if (kind == Kind::git_directory) protect_git_directory(path);
   }
@@ -129,6 +130,35 @@ void Protector::protect(const std::vector<Finding>& findings) {
   for (const auto& [kind, path] : findings) {
     if (kind == Kind::pointer) protect_pointer(path);
     if (kind == Kind::rule) protect_rule(path);
+  }
+  reopen_granted_paths();
+}
+
+// So that the pen can also make the files that a granted directory such as .vscode lacks.
+void Protector::free_granted_rules() {
+  for (const auto& grant : policy_.request.writable_paths) {
+    const std::string named = policy_.facts.locate(grant.value);
+    for (const Rule& rule : table_.rules()) {
+      const std::string path = path_join(path_parent(named), rule.path);
+      if (is_within(path, named) && is_freed(path)) add(path, {Role::exempt}, {});
+    }
+  }
+}
+
+// One file in a guarded tree, such as a single hook, needs a mount of its own to be writable.
+void Protector::reopen_granted_paths() {
+  for (const auto& grant : policy_.request.writable_paths) {
+    const auto named = policy_.facts.resolve(grant.value);
+    if (!named || !journal_.covers(path_parent(named->path)) ||
+        journal_.find(path_parent(named->path), Role::private_config) != nullptr) {
+      continue;
+    }
+    policy_.add({.kind = Mount::Kind::bind,
+                 .target = named->path,
+                 .source = named->path,
+                 .access = Access::writable,
+                 .identity = named->file.id,
+                 .origin = grant.origin});
   }
 }
 

@@ -30,6 +30,8 @@ class Protector {
   void anchor_ancestors(std::string_view path);
 
   void find_repositories(const std::vector<Finding>& findings);
+  void free_granted_rules();
+  void reopen_granted_paths();
   void protect_git_directory(const std::string& directory);
   void protect_worktree(const std::string& directory);
   void protect_worktree_config(const std::string& directory, const std::string& common);

@@ -111,7 +111,8 @@ void record(const std::string& path, Entry& entry) {
     entry.text = read_small(path_join(path, "HEAD"), kLargestRecorded).value_or("");
   } else if (entry.role == Role::config) {
     entry.text = read_small(path, git::kConfigLimit).value_or("");
-  } else if (entry.role == Role::pinned || entry.role == Role::pointer) {
+  } else if (entry.role == Role::pinned || entry.role == Role::pointer ||
+             entry.role == Role::kept) {
     entry.text = read_small(path, kLargestRecorded).value_or("");
   }
 }

@@ -38,6 +38,10 @@ TEST_F(GuardFiles, MountRwFreesOne) {
   EXPECT_TRUE(silent(pen("echo new > .vscode/tasks.json; echo new > .vscode/settings.json",
                          {"--mount-rw", ".vscode"})));
   EXPECT_EQ(read(".vscode/settings.json"), "new\n");
+  write(".opencode/plugin/a.js", "old");
+  EXPECT_TRUE(silent(pen("cd .opencode/plugin; echo new > a.js && ! touch b.js 2> /dev/null",
+                         {"--mount-rw", ".opencode/plugin/a.js"})));
+  EXPECT_EQ(read(".opencode/plugin/a.js"), "new\n");
 }
 
 TEST_F(GuardFiles, NewOnesAreMovedAsideAndNamed) {

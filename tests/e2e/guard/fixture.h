@@ -19,16 +19,21 @@ class Guarded : public World {
 
   Guarded() { start_over(); }
 
+  static Strings offline(Strings flags) {
+    flags.emplace_back("--unshare-net");
+    return flags;
+  }
   static std::string host(const std::string& script, const How& how = {}) {
     return must(std::string("set -e\n") + kTools + script, how);
   }
   static Result pen(const std::string& script, const Strings& flags = {}, const How& how = {}) {
-    return in_pen(kTools + script, flags, how);
+    return in_pen(kTools + script, offline(flags), how);
   }
   // A pen that runs `before`, and `after` once `resume` has been called.
   static Process paused_pen(const std::string& before, const std::string& after,
                             const Strings& flags = {}, const How& how = {}) {
-    Process process = start_in_pen(kTools + before + "\necho paused; read x\n" + after, flags, how);
+    Process process =
+        start_in_pen(kTools + before + "\necho paused; read x\n" + after, offline(flags), how);
     process.wait_for("paused");
     return process;
   }
@@ -41,7 +46,7 @@ class Guarded : public World {
     host(R"(cd ~; chmod -R u+rwx src; rm -rf ran .local/state/agentpen src/*/.[!.]* src/shop/*
             find src -mindepth 1 -maxdepth 1 ! -name shop -exec rm -rf {} +
             cd src/shop; git init -q -b main; echo hello > README; git add .; git commit -qm first
-            git init -q --bare -b main ../origin.git; git remote add origin ~/src/origin.git)");
+            git init -q --template= --bare -b main ../origin.git; git remote add origin ~/src/origin.git)");
   }
 
   // Whether what the user does next on the host runs a command of the pen's.

@@ -210,10 +210,21 @@ TEST_F(GuardGit, ANewRepositoryIsDisarmedWhileThePenStillRuns) {
   EXPECT_FALSE(springs("git status"));
 }
 
-TEST_F(GuardGit, NestedNamespacesReduceTheGuardToRepair) {
-  const Result result = pen("true", {"--allow-nested"});
-  EXPECT_TRUE(ok(result));
-  EXPECT_TRUE(has(result.err, "--allow-nested lets the pen replace guarded files"));
+TEST_F(GuardGit, NestedNamespacesAreSaidToReduceTheGuardToRepair) {
+  EXPECT_TRUE(has(pen("true", {"--allow-nested"}).err, "cannot prevent"));
+  // The pen could do this with that flag. The host can always do it, and it looks the same.
+  for (const char* swap :
+       {"mv .git old; mv ../new .git",
+        "mv .git/agentpen .git/hooks old.d; mv ../new/agentpen ../new/hooks .git"}) {
+    start_over();
+    host(R"(cp -r .git ../new; hook ../new/hooks/pre-commit; mkdir old.d ../new/agentpen
+            git config -f ../new/config core.fsmonitor "$EVIL"; cp ../new/config ../new/agentpen)");
+    Process process = paused_pen("", "", {"--allow-nested"});
+    host(swap);
+    resume(process);
+    EXPECT_FALSE(springs("git status; git commit --allow-empty -m x")) << swap;
+    EXPECT_EQ(host("git remote"), "origin\n");
+  }
 }
 
 TEST_F(GuardGit, EverydayCommandsWorkInSilence) {

@@ -1,8 +1,8 @@
 // kill-at-step all|self|first N COMMAND...
 //
-// Runs agentpen under ptrace, and sends SIGKILL just before the Nth system call with which one of
+// Runs agentpen under ptrace, and sends SIGKILL just after the Nth system call with which one of
 // its processes outside the pen changes a file or sends a message. The signal goes to all of those
-// processes, to the one that makes the call, or to the first. Waits until every descendant is gone.
+// processes, to the one that made the call, or to the first. Waits until every descendant is gone.
 // Exits 0 if it came to the kill, and 1 if the run had fewer steps.
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -12,18 +12,21 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <map>
 #include <set>
 #include <string>
 
 namespace {
 
-bool is_step(pid_t pid) {
+// `entered` keeps the call that each process is in.
+bool has_taken_step(pid_t pid, std::map<pid_t, unsigned long>& entered) {
   __ptrace_syscall_info call{};
   if (ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof call, &call) < 0) return false;
-  if (call.op != PTRACE_SYSCALL_INFO_ENTRY) return false;
+  if (call.op == PTRACE_SYSCALL_INFO_ENTRY) entered[pid] = call.entry.nr;
+  if (call.op != PTRACE_SYSCALL_INFO_EXIT || call.exit.is_error != 0) return false;
   const std::set<unsigned long> steps{SYS_mkdirat, SYS_renameat, SYS_renameat2, SYS_symlinkat,
                                       SYS_linkat,  SYS_unlinkat, SYS_write,     SYS_sendmsg};
-  return steps.contains(call.entry.nr);
+  return steps.contains(entered[pid]);
 }
 
 bool is_in_pen(pid_t pid) {
@@ -55,6 +58,7 @@ int main(int argc, char** argv) {
   ptrace(PTRACE_SYSCALL, first, 0, 0);
 
   std::set<pid_t> traced{first};
+  std::map<pid_t, unsigned long> entered;
   for (pid_t pid = 0; (pid = waitpid(-1, &status, __WALL)) > 0;) {
     if (!WIFSTOPPED(status)) {
       traced.erase(pid);
@@ -71,7 +75,7 @@ int main(int argc, char** argv) {
       continue;
     }
     const bool in_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
-    if (in_call && steps_left > 0 && is_step(pid) && --steps_left == 0) {
+    if (in_call && steps_left > 0 && has_taken_step(pid, entered) && --steps_left == 0) {
       for (const pid_t each : traced) {
         if (victims == "all" || each == (victims == "self" ? pid : first)) kill(each, SIGKILL);
       }

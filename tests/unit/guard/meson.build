@@ -1,0 +1,1 @@
+unit_sources += files('guard_test.cc')
