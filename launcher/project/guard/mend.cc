@@ -125,8 +125,12 @@ Mender::Outcome Mender::mend_split(const std::string& path, Entry& link, Disarme
   if (!has_type(directory, FileType::directory)) return Outcome::forget;
 
   const Fd lock = run_.registry.lock();
+  const auto pin = [&](const std::string& name) {
+    if (pen_ != nullptr) pen::remount(*pen_, {*mount_for(name, link, {})});
+  };
   // Until a pin is on the name, the pen can go on writing there. So that comes first.
-  if (pen_ != nullptr) pen::remount(*pen_, {*mount_for(path, link, {})});
+  link.identity = identity_of(path);
+  pin(path);
   const auto kept_safe = inner_intact ? read_small(behind, git::kConfigLimit) : std::nullopt;
   const std::string trusted = kept_safe.value_or(link.text);
   const auto text = read_small(is_split(directory) ? behind : path, git::kConfigLimit);
@@ -134,17 +138,19 @@ Mender::Outcome Mender::mend_split(const std::string& path, Entry& link, Disarme
   if (!inner_intact && !text) run_.custody.hold(inner_path, "git config");
   if (!kept_safe || !is_split(directory)) {
     const std::string vetted = text ? disarmer.vet_config(path, trusted, *text) : trusted;
-    resplit_config(directory, vetted);
+    resplit_config(directory, vetted, [&](const std::string& spare) {
+      link.identity = identity_of(spare);
+      pin(spare);
+    });
     note_changes(path, trusted, vetted);
   }
-  link.identity = identity_of(path);
   if (!inner_intact) {
     inner->second.identity = identity_of(inner_path);
     if (pen_ != nullptr) {
       pen::remount(*pen_, {*mount_for(inner_path, inner->second, run_.directory)});
     }
   }
-  return Outcome::remount;
+  return Outcome::intact;
 }
 
 Mender::Outcome Mender::mend_config(const std::string& path, Entry& entry, Disarmer& disarmer) {

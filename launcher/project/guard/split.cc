@@ -15,6 +15,8 @@
 namespace agentpen::guard {
 namespace {
 
+constexpr const char* kSpareLink = ".agentpen-link";
+
 // It is never removed and made anew while pens run, since that would detach their copies.
 Dir split_directory(const Dir& directory) {
   if (auto present = directory.find_subdir(git::kSplitDirectory)) return std::move(*present);
@@ -57,14 +59,19 @@ bool split_config(const std::string& git_directory) {
   return false;
 }
 
-void resplit_config(const std::string& git_directory, std::string_view text) {
+void resplit_config(const std::string& git_directory, std::string_view text,
+                    const std::function<void(const std::string&)>& pin) {
   open_up(git_directory);
   const Dir directory = Dir::open_exact(git_directory);
   const Dir inner = split_directory(directory);
   replace_file(path_join(inner.path(), "config"), text);
   if (is_split(git_directory)) return;
-  if (!make_split_link(inner, "link")) throw_errno("create a link in", inner.path());
-  inner.rename("link", directory, "config");
+  if (!make_split_link(directory, kSpareLink)) throw_errno("create a link in", git_directory);
+  pin(path_join(git_directory, kSpareLink));
+  if (directory.read_link(kSpareLink) != git::kSplitConfig) {
+    throw Error(strf("the pen interfered with the repair of {}/config", escape(git_directory)));
+  }
+  directory.rename(kSpareLink, directory, "config");
 }
 
 void join_config(const std::string& git_directory) {
@@ -73,6 +80,7 @@ void join_config(const std::string& git_directory) {
   const Dir directory = Dir::open_exact(git_directory);
   const Dir inner = directory.subdir(git::kSplitDirectory);
   const std::string name(git::kSplitDirectory);
+  directory.remove(kSpareLink);
   // The host's git may have followed the symlink just before it went, and then saves in there.
   for (int round = 0; round < 3 && (round > 0 || is_split(git_directory)); ++round) {
     git::wait_for_unlock(inner, "config");

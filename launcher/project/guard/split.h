@@ -6,6 +6,7 @@
 // is pinned is never replaced.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -14,8 +15,10 @@ namespace agentpen::guard {
 bool is_split(const std::string& git_directory);
 // Returns false on a file system without symlinks or hard links.
 bool split_config(const std::string& git_directory);
-// Splits it again with the given text, after something took the symlink's place.
-void resplit_config(const std::string& git_directory, std::string_view text);
+// Splits it again with the given text, after something took the symlink's place. `pin` is given the
+// new symlink under a spare name: a mount follows a rename, so the name is never unprotected.
+void resplit_config(const std::string& git_directory, std::string_view text,
+                    const std::function<void(const std::string&)>& pin);
 void join_config(const std::string& git_directory);
 
 // The content of a stub, by its name.

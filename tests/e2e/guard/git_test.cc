@@ -1,3 +1,7 @@
+#include <fcntl.h>
+
+#include <cstdio>
+
 #include "tests/e2e/guard/fixture.h"
 
 namespace agentpen::test {
@@ -213,16 +217,16 @@ TEST_F(GuardGit, ANewRepositoryIsDisarmedWhileThePenStillRuns) {
 TEST_F(GuardGit, NestedNamespacesAreSaidToReduceTheGuardToRepair) {
   EXPECT_TRUE(has(pen("true", {"--allow-nested"}).err, "cannot prevent"));
   // The pen could do this with that flag. The host can always do it, and it looks the same.
-  for (const char* swap :
-       {"mv .git old; mv ../new .git",
-        "mv .git/agentpen .git/hooks old.d; mv ../new/agentpen ../new/hooks .git"}) {
+  for (const std::string swapped : {"", "/agentpen", "/hooks"}) {
     start_over();
-    host(R"(cp -r .git ../new; hook ../new/hooks/pre-commit; mkdir old.d ../new/agentpen
+    host(R"(cp -r .git ../new; hook ../new/hooks/pre-commit; mkdir ../new/agentpen
             git config -f ../new/config core.fsmonitor "$EVIL"; cp ../new/config ../new/agentpen)");
     Process process = paused_pen("", "", {"--allow-nested"});
-    host(swap);
+    ASSERT_EQ(renameat2(AT_FDCWD, path("~/src/new" + swapped).c_str(), AT_FDCWD,
+                        path(".git" + swapped).c_str(), RENAME_EXCHANGE),
+              0);
     resume(process);
-    EXPECT_FALSE(springs("git status; git commit --allow-empty -m x")) << swap;
+    EXPECT_FALSE(springs("git status; git commit --allow-empty -m x")) << swapped;
     EXPECT_EQ(host("git remote"), "origin\n");
   }
 }
