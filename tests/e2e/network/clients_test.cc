@@ -39,11 +39,10 @@ class Clients : public World {
 
   // The script fails in a pen without the rules, and gives `expected` with them.
   static void expect_needs(const Strings& rules, const std::string& script,
-                           std::string_view expected) {
-    const Result refused = in_pen(script);
+                           std::string_view expected, Strings flags = {}) {
+    const Result refused = in_pen(script, flags);
     EXPECT_TRUE(failed(refused));
     EXPECT_TRUE(has(refused.err, "--allow "));
-    Strings flags;
     for (const std::string& rule : rules) flags.insert(flags.end(), {"--allow", rule});
     const Result result = in_pen(script, flags);
     EXPECT_TRUE(ok(result));
@@ -97,7 +96,8 @@ TEST_F(Clients, GitClonesOverSshFromARealSshd) {
   const std::string script =
       "GIT_SSH_COMMAND=\"ssh -i $PWD/deploy -o UserKnownHostsFile=$PWD/known -o BatchMode=yes\" "
       "git clone -q dev.example.com:library /tmp/l && cat /tmp/l/README";
-  expect_needs({"dev.example.com:22"}, script, "cloned\n");
+  // A private key in the project is masked unless it is named.
+  expect_needs({"dev.example.com:22"}, script, "cloned\n", {"--mount", path("deploy")});
   EXPECT_TRUE(has(in_pen(script, {"--allow", kSite}).err, "--allow dev.example.com:22"));
 }
 
