@@ -26,8 +26,4 @@ foreach shell, place : {
   )
 endforeach
 
-foreach page : ['agentpen.1', 'agentpen.toml.5', 'agentpen-security.7']
-  if import('fs').exists(page)
-    install_man(page)
-  endif
-endforeach
+install_man('agentpen.1', 'agentpen.toml.5', 'agentpen-security.7')

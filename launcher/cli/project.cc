@@ -39,9 +39,6 @@ std::string find_project(const Setting* choice, const Strings& context_roots, co
     }
     return found->path;
   }
-  if (user.current_directory.empty()) {
-    throw Error("the current directory no longer exists", "Change to the project's directory.");
-  }
   std::string deepest;
   for (const std::string& root : context_roots) {
     const auto found = resolve_above(root, user.current_directory, facts);
@@ -79,7 +76,7 @@ void refuse_config_in(const std::string& project, const std::string& config_file
 std::string held_path(const std::string& operand, const Request& request, const User& user,
                       const Facts& facts) {
   if (operand.empty()) throw Error("a path is empty", "Name a file or directory of the project.");
-  const std::string path =
+  std::string path =
       path_normalize(path_join(request.working_directory, expand_home(operand, user.home)));
   // Symlinks may lead to the project, but none in it is followed: the pen may have made it.
   for (std::string_view above = path; !is_within(path, request.project) && above != "/";

@@ -25,7 +25,8 @@ std::optional<std::uint64_t> scaled(std::string_view numeral, std::uint64_t fact
   if (numeral.find_first_not_of(kNumeral) != std::string_view::npos) return std::nullopt;
   double number = 0;
   const char* end = numeral.data() + numeral.size();
-  const auto [stop, error] = std::from_chars(numeral.data(), end, number);
+  const auto [stop, error] =
+      std::from_chars(numeral.data(), numeral.data() + numeral.size(), number);
   number *= static_cast<double>(factor);
   if (error != std::errc() || stop != end || number > static_cast<double>(kLargest)) {
     return std::nullopt;

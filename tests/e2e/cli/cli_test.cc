@@ -214,7 +214,7 @@ TEST_F(Manual, HelpAndTheRenderedPageListTheSameOptions) {
       long_options_in(R"(agentpen --help | sed -E 's/--\[no-\]([a-z-]+)/--\1 --no-\1/')");
   EXPECT_GT(in_help.size(), 50U);
   EXPECT_EQ(in_help, long_options_in(strf("mandoc -Tascii {}/man/agentpen.1 | sed 's/.\\x08//g' | "
-                                          "sed -n '/^OPTIONS/,/^RULES/p' | grep '^     -'",
+                                          "sed -n '/^OPTIONS/,/^AGENTS/p' | grep '^     -'",
                                           kSource)));
   EXPECT_EQ(run({"-h"}).out, run({"--help"}).out);
   EXPECT_TRUE(run({"--version"}).out.starts_with("agentpen 0."));

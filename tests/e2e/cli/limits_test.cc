@@ -144,9 +144,11 @@ TEST_P(VmCgroup, ProcessorTimeIsCapped) {
 }
 
 TEST_P(VmCgroup, APenThatMayNestCannotLiftItsLimits) {
-  Process pen = start({"--memory", "200M", "--allow-nested", "unshare", "-UrmC", "sh", "-c",
-                       "mount -t cgroup2 none /tmp && echo mounted; echo max >/tmp/memory.max; "
-                       "mkdir /tmp/sub; echo tried; cat"});
+  const std::string script =
+      "mount -t cgroup2 none /tmp && echo mounted; echo max >/tmp/memory.max; "
+      "mkdir /tmp/sub; echo tried; cat";
+  Process pen =
+      start({"--memory", "200M", "--allow-nested", "unshare", "-UrmC", "sh", "-c", script});
   pen.wait_for("tried");
   EXPECT_TRUE(has(pen.out(), "mounted")) << pen.err();
   EXPECT_EQ(read(pen_cgroups() + "/memory.max"), "209715200\n");

@@ -1,1 +1,2 @@
 e2e_sources += files('cli_test.cc', 'limits_test.cc')
+e2e_helpers += completions
