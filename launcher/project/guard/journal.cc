@@ -54,7 +54,9 @@ bool Journal::covers(std::string_view path) const {
 }
 
 Registry::Registry(const User& user, const Facts& facts)
-    : path_(facts.locate(path_join(user.state_directory(), "guard"))) {}
+    : path_(facts.locate(path_join(user.state_directory(), "guard"))), found_(path_parent(path_)) {
+  while (found_.size() > 1 && !facts.examine(found_)) found_.resize(path_parent(found_).size());
+}
 
 std::string Registry::directory_of(std::string_view run) const { return path_join(path_, run); }
 
@@ -67,13 +69,16 @@ Strings Registry::runs() const {
 }
 
 std::optional<Journal> Registry::read(std::string_view run, std::string_view state) const {
-  const auto home = Dir::open(path_).find_subdir(run);
-  const auto status = home ? home->stat(state) : std::nullopt;
+  Fd directory = open_lockable(directory_of(run));
+  if (!directory && errno == ENOENT) return std::nullopt;
+  if (!directory) throw_errno("open", directory_of(run));
+  const Dir home(std::move(directory), directory_of(run));
+  const auto status = home.stat(state);
   // A power cut can leave it empty, but only in the first moments of a run.
   if (!status || status->st_size == 0) return std::nullopt;
-  const auto fields = held::read_record(*home, state, kJournalKind);
+  const auto fields = held::read_record(home, state, kJournalKind);
   if (!fields) return std::nullopt;
-  if (fields->size() % kRowSize != 0) held::throw_damaged(*home, state);
+  if (fields->size() % kRowSize != 0) held::throw_damaged(home, state);
   Journal journal;
   for (auto row = fields->begin(); row != fields->end(); row += kRowSize) {
     const std::string& tag = row[0];
@@ -85,7 +90,7 @@ std::optional<Journal> Registry::read(std::string_view run, std::string_view sta
       journal.entries.emplace(
           row[1], Entry{static_cast<Role>(tag[0]), row[2], row[3], row[4], tag[1] == '+'});
     } else {
-      held::throw_damaged(*home, state);
+      held::throw_damaged(home, state);
     }
   }
   return journal;
@@ -107,10 +112,28 @@ void Registry::write(std::string_view run, std::string_view state, const Journal
       .write_atomic(state, held::encode_record(kJournalKind, fields), 0600, Dir::Sync::no);
 }
 
+// Another run may remove the directory at any moment before this one has the lock.
 Fd Registry::lock() const {
-  Fd directory = Dir::create(path_).open_file("", O_RDONLY | O_DIRECTORY);
-  check(TEMP_FAILURE_RETRY(flock(directory.get(), LOCK_EX)), "lock", path_);
-  return directory;
+  for (int attempt = 0;; ++attempt) {
+    try {
+      Fd directory = Dir::create(path_).open_file("", O_RDONLY | O_DIRECTORY);
+      check(TEMP_FAILURE_RETRY(flock(directory.get(), LOCK_EX)), "lock", path_);
+      struct stat locked{};
+      struct stat named{};
+      check(fstat(directory.get(), &locked), "examine", path_);
+      check(stat(path_.c_str(), &named), "examine", path_);
+      if (named.st_ino == locked.st_ino) return directory;
+    } catch (const Error& error) {
+      if (error.code() != ENOENT || attempt == 1000) throw;
+    }
+  }
+}
+
+void Registry::remove_if_empty() const {
+  std::string directory = path_;
+  while (rmdir(directory.c_str()) == 0 && path_parent(directory) != found_) {
+    directory.resize(path_parent(directory).size());
+  }
 }
 
 Fd Registry::claim(std::string_view run) const {

@@ -66,6 +66,8 @@ class Registry {
 
   // Runs change what they share only while they have this lock.
   Fd lock() const;
+  // Also removes the empty directories above it that were absent at launch. It needs the lock.
+  void remove_if_empty() const;
   // The lock of a run's own directory. Invalid if its keeper is alive.
   Fd claim(std::string_view run) const;
   // The stubs and split directories that any run but `own`, dead or alive, still needs.
@@ -73,6 +75,7 @@ class Registry {
 
  private:
   std::string path_;
+  std::string found_;  // the innermost directory above it that existed
 };
 
 // Whether a guard that is running would hold a new file at this path.

@@ -25,7 +25,7 @@ END)");
         git status -s > /dev/null; git -C node_modules/x status > /dev/null 2>&1 || true
         test ! -e ~/ran; test ! -e .mcp.json; git config user.note
         find .git -type l -o -name '*agentpen*' -o -name '*.lock' -o -name commondir
-        ls ~/.local/state/agentpen/guard; echo $killed)sh",
+        ls ~/.local/state/agentpen/guard 2> /dev/null || true; echo $killed)sh",
                                              kBuild, victims, step, kAgentpen));
       if (result.out == "kept\n1\n") return step;
       EXPECT_EQ(result.out, "kept\n0\n") << "at step " << step << '\n' << result;
@@ -71,6 +71,16 @@ TEST_F(GuardCrash, ManyPensShareARepositoryAndTheLastPutsItBack) {
     EXPECT_FALSE(springs("git status; git commit --allow-empty -m x"));
   }
   EXPECT_EQ(host("git config --get-regexp 'branch.b..merge' | wc -l"), "6\n");
+  expect_ordinary_shape();
+}
+
+TEST_F(GuardCrash, PensThatComeAndGoTogetherNeverDisturbEachOtherOrTheHost) {
+  const std::string config = read(".git/config");
+  EXPECT_TRUE(silent(sh(R"(
+    for i in 1 2 3 4; do
+      (for j in 1 2 3 4 5; do agentpen --net none git log > /dev/null || echo failed >&2; done) &
+    done; wait)")));
+  EXPECT_EQ(read(".git/config"), config);
   expect_ordinary_shape();
 }
 
