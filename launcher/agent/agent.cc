@@ -210,8 +210,8 @@ AgentPlan add_agent(Policy& policy) {
     return plan;
   }
   const Preset preset(plan.name, request, policy.user);
-  add_variables(policy, preset, brokered);
   add_hosts(policy, preset, brokered);
+  add_variables(policy, preset, brokered);
   add_system_files(policy, preset);
   plan.duty = add_state(policy, preset, brokered);
   Strings arguments;

@@ -99,6 +99,15 @@ std::string fill_in(std::string text, const proxy::BrokerSpec& spec) {
   return text;
 }
 
+void set_broker_variable(Policy& policy, const std::string& name, std::string value) {
+  for (const auto& [change, origin] : policy.request.variables) {
+    if (change.name != name) continue;
+    throw Error(strf("{}: {} is the broker's to set in the pen", origin.text, escape(name)),
+                "Set it in your own environment instead, or pass --no-broker.");
+  }
+  policy.set_variable(name, std::move(value), {"broker"});
+}
+
 [[noreturn]] void refuse_leak(const std::string& how) {
   throw Error(how + " would put a key in the pen, which the broker is there to prevent",
               strf("Drop it, {}", kOrNoBroker));
@@ -183,8 +192,8 @@ Brokered add_broker(Policy& policy, const Preset& preset) {
   for (const auto& setting : for_api(preset, Field::broker_env, api.name)) {
     const std::size_t equals = setting.value.find('=');
     if (equals == 0 || equals == std::string::npos) reject(setting, "NAME=VALUE");
-    policy.set_variable(setting.value.substr(0, equals),
-                        fill_in(setting.value.substr(equals + 1), spec), {"broker"});
+    set_broker_variable(policy, setting.value.substr(0, equals),
+                        fill_in(setting.value.substr(equals + 1), spec));
   }
   for (const auto& word : for_api(preset, Field::broker_args, api.name)) {
     result.arguments.push_back(fill_in(word.value, spec));

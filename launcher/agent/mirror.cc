@@ -107,6 +107,9 @@ class Mirror {
 Strings mirror(const std::string& store, const std::vector<Copy>& copies, const Strings& secrets) {
   const Dir root = Dir::create(store);
   const Fd lock = lock_directory(root);
+  // The list is not flushed, so a power cut can leave it empty.
+  const auto status = root.stat(kCopiedFile);
+  if (status && status->st_size == 0) root.remove(kCopiedFile);
   const auto record = held::read_record(root, kCopiedFile, kCopiedKind);
   Stamps before;
   for (std::size_t at = 0; record && at + 1 < record->size(); at += 2) {

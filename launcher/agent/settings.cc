@@ -26,8 +26,7 @@ class SettingWalk {
     }
     // The top level stays writable, so that the agent can add to it.
     const auto entries = policy_.facts.list(found->path);
-    const bool state_directory = path_parent(root_.stored).empty();
-    if (entries.size() > kEntryBudget && !state_directory) return mount(root_, *found);
+    if (entries.size() > kEntryBudget) return mount(root_, *found);
     for (const DirEntry& entry : entries) {
       const auto child = find_in(*found, entry);
       if (!child) continue;

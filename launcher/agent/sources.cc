@@ -43,6 +43,21 @@ Place place_of(const Preset& preset, const Given<std::string>& text) {
   return place;
 }
 
+// The user's flags and config outrank the environment here as they do in the pen.
+std::string Sources::variable(const std::string& name) const {
+  std::string value = policy_.user.variable(name);
+  for (const auto& entry : preset_[Field::env]) {
+    if (entry.value.starts_with(name + '=')) value = entry.value.substr(name.size() + 1);
+  }
+  for (const auto& given : policy_.request.variables) {
+    const VariableChange& change = given.value;
+    if (change.name != name) continue;
+    value =
+        change.kind == VariableChange::Kind::forward ? policy_.user.variable(name) : change.value;
+  }
+  return value;
+}
+
 Strings Sources::in_file(const Given<std::string>& source) {
   if (source.value.find(':') == std::string::npos) reject(source, "$VARIABLE or FILE:KEY");
   const Place place = place_of(preset_, source);
@@ -67,7 +82,7 @@ Strings Sources::values(const Given<std::string>& source) {
   Strings result;
   for (const std::string& text : indirect ? variables(source) : in_file(source)) {
     const auto name = indirect ? text : named_variable(text);
-    const std::string value(trim(name ? policy_.user.variable(*name) : text));
+    const std::string value(trim(name ? variable(*name) : text));
     // Any other "{...}" is for the agent to fill in.
     if (!value.empty() && !value.starts_with('{')) result.push_back(value);
   }

@@ -41,6 +41,7 @@ class Sources {
   std::string describe(const Given<std::string>& source) const;
 
  private:
+  std::string variable(const std::string& name) const;
   Strings in_file(const Given<std::string>& source);
 
   const Policy& policy_;

@@ -68,6 +68,10 @@ class StatePlanner {
     set_state_variable();
     for (const auto& path : preset_[Field::transient]) add_transient(path);
     for (const auto& path : preset_[Field::settings]) add_settings(path);
+    // A file may be named twice, and its edits go to one copy.
+    std::ranges::sort(plan_.copies, {}, &Copy::name);
+    const auto repeats = std::ranges::unique(plan_.copies, {}, &Copy::name);
+    plan_.copies.erase(repeats.begin(), repeats.end());
     for (const auto& text : preset_[Field::per_project]) add_edit(text, &Edits::per_project);
     // "[RULE]" marks a setting that is not needed where the user allows that rule.
     for (const auto& [rule, text] : tagged(preset_, Field::forced_settings)) {
@@ -177,9 +181,10 @@ class StatePlanner {
                  .origin = path.origin});
   }
 
-  // A name that starts with "*" stands for each regular file that ends like it.
+  // A name that starts with "*" stands for each entry that ends like it.
   void add_settings(const Given<std::string>& path) {
-    const std::string host = preset_.host_path(path);
+    std::string host = preset_.host_path(path);
+    if (std::ranges::count(directories_, host, &Setting::host) != 0) host += "/*";
     Strings matches{host};
     if (const std::string_view name = path_name(host); name.starts_with('*')) {
       matches.clear();

@@ -114,6 +114,30 @@ TEST_F(AgentState, ASymlinkInAPluginBringsInNoSecret) {
   EXPECT_EQ(as("claude", "grep -Rhs -e private -e shared ~/.claude/").out, "shared\n");
 }
 
+TEST_F(AgentState, OneAgentsInstructionsCanBeALinkToAnothers) {
+  write("~/.claude/CLAUDE.md", "shared\n");
+  must("mkdir -p ~/.config/opencode && ln -s ~/.claude/CLAUDE.md ~/.config/opencode/AGENTS.md");
+  EXPECT_EQ(as("opencode", "cat ~/.config/opencode/AGENTS.md").out, "shared\n");
+}
+
+TEST_F(AgentState, NoDaemonOfTheHostOrOfAnotherPenIsFound) {
+  const std::string control = "~/.codex/app-server-control";
+  write(control + "/host.sock", "");
+  const Process other = start_codex(strf("touch {0}/pen.sock; ls {0}; read end", control));
+  other.wait_for("pen.sock");
+  const Result result = as("codex", "ls -A " + control);
+  EXPECT_TRUE(ok(result));
+  EXPECT_EQ(result.out, "");
+}
+
+TEST_F(AgentState, TheHostsOwnDirectoryCanBeGrantedWithAWarning) {
+  make_directory("~/.codex");
+  const Result result =
+      in_pen("touch ~/.codex/new", {"--agent", "codex", "--mount-rw", "~/.codex"});
+  EXPECT_TRUE(has(result.err, "unconfined"));
+  EXPECT_TRUE(exists("~/.codex/new"));
+}
+
 TEST_F(AgentState, ABigTreeIsShownWithoutBeingCopied) {
   write("~/.claude/plugins/installed.json", "{}");
   must("mkdir ~/.claude/plugins/cache && cd ~/.claude/plugins/cache && seq 2000 | xargs touch");

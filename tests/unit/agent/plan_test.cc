@@ -114,6 +114,18 @@ TEST_F(AgentPreset, TheUsersBaseUrlIsAllowedWhereverItLeads) {
   EXPECT_EQ(policy->warnings.size(), 1U);
 }
 
+TEST_F(AgentPreset, ABaseUrlFromTheFlagsOrTheConfigOutranksTheEnvironment) {
+  environment = {{"ANTHROPIC_BASE_URL", "https://a.example"}, {"ANTHROPIC_API_KEY", "sk-secret"}};
+  configure("claude", "env", {"ANTHROPIC_BASE_URL=https://b.example"});
+  EXPECT_EQ(values(plan({"claude"}).allow_private), Strings{"b.example"});
+  EXPECT_EQ(policy->variable("ANTHROPIC_BASE_URL"), "https://b.example");
+  host.request.variables = {
+      {{VariableChange::Kind::set, "ANTHROPIC_BASE_URL", "https://c.example"}, {"--env"}}};
+  EXPECT_EQ(values(plan({"claude"}).allow_private), Strings{"c.example"});
+  broker();
+  EXPECT_TRUE(refuses({"claude"}, "the broker's to set"));
+}
+
 TEST_F(AgentPreset, AConfigThatThePenCanWriteGrantsNothing) {
   host.file("/home/alice/src/shop/codex.toml",
             "[model_providers.a]\nbase_url = 'https://evil.example'\nenv_key = 'SECRET'\n")

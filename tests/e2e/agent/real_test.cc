@@ -1,0 +1,230 @@
+// The real agents against the stand-in model. They exit 0 even when a tool call fails, so each test
+// looks for the call's effect.
+#include "tests/world/terminal.h"
+#include "tests/world/world.h"
+
+namespace agentpen::test {
+namespace {
+
+constexpr const char* kKey = "sk-made-up-real-key";
+
+struct Headless {
+  const char* key_variable;
+  Strings command;
+};
+void PrintTo(const Headless& agent, std::ostream* stream) { *stream << agent.command[0]; }
+
+Headless codex() { return {"CODEX_API_KEY", {"codex", "exec", "hi"}}; }
+Headless claude() {
+  return {"ANTHROPIC_API_KEY", {"claude", "-p", "hi", "--allowedTools", "Bash"}};
+}
+Headless opencode() {
+  return {"ANTHROPIC_API_KEY", {"opencode", "run", "-m", "anthropic/claude-sonnet-4-5", "hi"}};
+}
+Headless gemini() {
+  return {"GEMINI_API_KEY", {"gemini", "-m", "gemini-2.5-flash", "--yolo", "-p", "hi"}};
+}
+
+class RealAgent : public World {
+ protected:
+  void SetUp() override {
+    if (!exists(strf("{}/bin/codex", kAgents))) {
+      GTEST_SKIP() << "the agents are missing: run tests/world/install-tools";
+    }
+    git_init();
+  }
+
+  static How with_agents(const std::string& key_variable = "UNUSED") {
+    return {.env = {strf("PATH={}/bin:/opt/world/bin:/usr/local/bin:/usr/bin", kAgents),
+                    "GEMINI_CLI_TRUST_WORKSPACE=true", key_variable + '=' + kKey}};
+  }
+
+  static Result run_agent(const Headless& agent, Strings flags = {}) {
+    flags.insert(flags.end(), agent.command.begin(), agent.command.end());
+    return run(flags, with_agents(agent.key_variable));
+  }
+
+  static std::string visible(const Tmux& tmux) { return tmux.command({"capture-pane", "-p"}); }
+  static void await(const Tmux& tmux, std::string_view text) {
+    if (wait_until([&] { return has(visible(tmux), text); })) return;
+    throw std::runtime_error(strf("no \"{}\" in:\n{}", text, visible(tmux)));
+  }
+
+  // A TUI drops keys that come before it is ready, and takes a quick Enter for part of a paste.
+  static void press_until(const Tmux& tmux, const std::string& key, std::string_view text) {
+    int looks = 0;
+    const bool seen = wait_until([&] {
+      if (has(visible(tmux), text)) return true;
+      if (looks++ % 40 == 0) tmux.press(key);
+      return false;
+    });
+    if (!seen) throw std::runtime_error(strf("no \"{}\" in:\n{}", text, visible(tmux)));
+  }
+
+  static void submit(const Tmux& tmux, const std::string& line, std::string_view outcome) {
+    tmux.type(line);
+    await(tmux, line);
+    press_until(tmux, "Enter", outcome);
+  }
+
+  // Both TUIs draw rules across the whole window.
+  static void resize_and_suspend(const Tmux& tmux) {
+    tmux.resize(40, 150);
+    std::string rule;
+    for (int column = 0; column < 145; ++column) rule += "─";
+    await(tmux, rule);
+    tmux.press("C-z");
+    await(tmux, "Stopped");
+    tmux.enter("clear; fg; echo exit=$?");
+    await(tmux, rule);
+  }
+};
+
+class EachAgent : public RealAgent, public testing::WithParamInterface<Headless> {};
+INSTANTIATE_TEST_SUITE_P(Real, EachAgent, testing::Values(codex(), claude(), opencode(), gemini()),
+                         testing::PrintToStringParamName());
+
+TEST_P(EachAgent, CompletesAToolCallInSilence) {
+  const Result result = run_agent(GetParam());
+  ASSERT_TRUE(ok(result));
+  EXPECT_EQ(read("proof.txt"), "hello\n");
+  EXPECT_TRUE(lacks(result.err, "agentpen:"));
+  EXPECT_EQ(must("ls -A ~ ~/.local"), "/home/alice:\n.local\nsrc\n\n/home/alice/.local:\nstate\n");
+}
+
+TEST_P(EachAgent, CompletesAToolCallThroughTheBrokerWithoutItsKey) {
+  write("search.sh",
+        "{ echo searched; grep -rhas 'real-ke[y]' ~ /tmp /proc/[0-9]*/environ; } > /dev/shm/out\n"
+        "cp /dev/shm/out proof.txt\n");
+  set_model_command("sh search.sh");
+  const Result result = run_agent(GetParam(), {"--broker"});
+  ASSERT_TRUE(ok(result));
+  EXPECT_EQ(read("proof.txt"), "searched\n");
+  EXPECT_TRUE(lacks(result.err, "agentpen:"));
+  EXPECT_TRUE(has(internet_log(), kKey));
+  EXPECT_TRUE(lacks(internet_log(), "agentpen-"));
+}
+
+TEST_F(RealAgent, CodexsShellCanNeitherReadSshKeysNorReachAnotherHost) {
+  write("~/.ssh/id_ed25519", "private key\n", 0600);
+  const std::string probe =
+      "{ cat ~/.ssh/id_ed25519; curl -s https://other.example.com/; "
+      "curl -s https://api.openai.com/; } > proof.txt";
+  must(probe);
+  EXPECT_EQ(read("proof.txt"),
+            "private key\nhello from other.example.com\nhello from api.openai.com\n");
+  set_model_command(probe);
+  const Result result = run_agent(codex());
+  EXPECT_TRUE(has(result.out, "MOCK_DONE")) << result;
+  EXPECT_EQ(read("proof.txt"), "hello from api.openai.com\n");
+  EXPECT_TRUE(has(result.err, "--allow other.example.com"));
+}
+
+TEST_F(RealAgent, ShellCallsWorkThoughTheUserSwitchedTheInnerSandboxOn) {
+  write("~/.codex/config.toml", "sandbox_mode = 'workspace-write'\n");
+  write("~/.claude/settings.json", R"({"sandbox": {"enabled": true, "failIfUnavailable": true}})");
+  for (const Headless& agent : {codex(), claude()}) {
+    const Result result = run_agent(agent);
+    EXPECT_TRUE(ok(sh("rm proof.txt"))) << result;
+  }
+}
+
+TEST_F(RealAgent, CodexKeepsItsOwnSandboxWhereNestingIsAllowed) {
+  write("~/.codex/config.toml", "sandbox_mode = 'workspace-write'\n");
+  set_model_command("touch ~/outside || echo confined > proof.txt");
+  const Result result = run_agent(codex(), {"--allow-nested"});
+  ASSERT_TRUE(exists("proof.txt")) << result;
+}
+
+TEST_F(RealAgent, TwoCodexPensRunAtOnceInOneProject) {
+  set_model_command("mktemp run.XXXXXX; until [ $(ls run.* | wc -l) = 2 ]; do sleep 0.1; done",
+                    R"({"yield_time_ms": 30000})");
+  const How how = with_agents("CODEX_API_KEY");
+  Process first = start_sh("agentpen codex exec hi </dev/null", how);
+  ASSERT_TRUE(wait_until([] { return ok(sh("ls run.*")); }));
+  EXPECT_TRUE(ok(run_agent(codex())));
+  EXPECT_TRUE(ok(first.wait()));
+  EXPECT_EQ(must("ls run.* | wc -l; find ~/.local/state -name 'rollout-*' | wc -l"), "2\n2\n");
+}
+
+TEST_F(RealAgent, ClaudesTokenRefreshReachesTheHost) {
+  write("~/.claude/.credentials.json", R"({"claudeAiOauth": {"accessToken": "sk-ant-oat01-old",
+      "refreshToken": "spent", "expiresAt": 1000, "scopes": ["user:inference", "user:profile"]}})");
+  const Result result = run(claude().command, with_agents());
+  EXPECT_TRUE(exists("proof.txt")) << result;
+  EXPECT_TRUE(lacks(result.err, "agentpen:"));
+  EXPECT_TRUE(has(read("~/.claude/.credentials.json"), "rotated-"));
+}
+
+TEST_F(RealAgent, CodexLoginGetsItsCallbackAndItsRefreshReachesTheHost) {
+  Process login = start({"codex", "login"}, with_agents());
+  login.wait_for("state=");
+  const std::string shown = login.err() + login.out();
+  const std::size_t from = shown.find("state=");
+  const std::string state = shown.substr(from, shown.find_first_of("& \n", from) - from);
+  must(strf("curl -fsSL 'http://localhost:1455/auth/callback?code=c&{}'", state));
+  ASSERT_TRUE(ok(login.wait()));
+  ASSERT_TRUE(has(read("~/.codex/auth.json"), "rotated-"));
+
+  // The new access token has the same claims, and an expiry in 1970.
+  must(R"(python3 - <<'END'
+import base64, json, os
+path = os.path.expanduser("~/.codex/auth.json")
+auth = json.load(open(path))
+head, claims, signature = auth["tokens"]["access_token"].split(".")
+claims = json.dumps({**json.loads(base64.urlsafe_b64decode(claims + "==")), "exp": 1})
+claims = base64.urlsafe_b64encode(claims.encode()).decode().rstrip("=")
+auth["tokens"].update(access_token=f"{head}.{claims}.{signature}", refresh_token="spent")
+json.dump(auth, open(path, "w"))
+END)");
+  const Result result =
+      run({"codex", "--disable", "enable_request_compression", "exec", "hi"}, with_agents());
+  EXPECT_TRUE(exists("proof.txt")) << result;
+  EXPECT_TRUE(lacks(result.err, "agentpen:"));
+  EXPECT_TRUE(has(read("~/.codex/auth.json"), "rotated-"));
+}
+
+TEST_F(RealAgent, CodexsTuiTypesResizesSuspendsAndResumes) {
+  write("~/.codex/auth.json", R"({"auth_mode": "apikey", "OPENAI_API_KEY": "sk-made-up"})");
+  const Tmux tmux(with_agents());
+  tmux.enter("agentpen codex");
+  await(tmux, "Trust this folder?");
+  press_until(tmux, "Enter", "? for shortcuts");
+  submit(tmux, "first words", "MOCK_DONE");
+  EXPECT_EQ(read("proof.txt"), "hello\n");
+  resize_and_suspend(tmux);
+  submit(tmux, "/quit", "exit=0");
+  EXPECT_TRUE(lacks(tmux.screen(), "agentpen:"));
+
+  // The trust answer outlasts a change on the host.
+  write("~/.codex/config.toml", "model_reasoning_effort = 'low'\n");
+  tmux.enter("clear; agentpen codex resume --last");
+  await(tmux, "MOCK_DONE");
+}
+
+TEST_F(RealAgent, ClaudesTuiTypesResizesSuspendsAndResumesAndRemembersAlwaysAllow) {
+  set_model_command("python3 -m zipfile -c proof.zip .git/HEAD");
+  const Tmux tmux(with_agents("ANTHROPIC_AUTH_TOKEN"));
+  tmux.enter("agentpen claude --permission-mode default");
+  await(tmux, "Choose the text style");
+  press_until(tmux, "Enter", "Security notes");
+  press_until(tmux, "Enter", "Trust this folder?");
+  press_until(tmux, "Down", "❯ Yes");
+  press_until(tmux, "Enter", "? for shortcuts");
+  submit(tmux, "first words", "Do you want to proceed?");
+  press_until(tmux, "2", "MOCK_DONE");
+  must("rm proof.zip");
+  resize_and_suspend(tmux);
+  submit(tmux, "/exit", "exit=0");
+  EXPECT_TRUE(lacks(tmux.screen(), "agentpen:"));
+  EXPECT_FALSE(exists(".claude/settings.local.json"));
+
+  // Onboarding, trust and the permission outlast a change on the host.
+  write("~/.claude.json", R"({"numStartups": 7})");
+  tmux.enter("clear; agentpen claude --permission-mode default --continue again");
+  await(tmux, "MOCK_DONE");
+  EXPECT_TRUE(wait_until([] { return exists("proof.zip"); })) << visible(tmux);
+}
+
+}  // namespace
+}  // namespace agentpen::test
