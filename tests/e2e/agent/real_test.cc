@@ -50,21 +50,29 @@ class RealAgent : public World {
     throw std::runtime_error(strf("no \"{}\" in:\n{}", text, visible(tmux)));
   }
 
-  // A TUI drops keys that come before it is ready, and takes a quick Enter for part of a paste.
-  static void press_until(const Tmux& tmux, const std::string& key, std::string_view text) {
+  // A TUI ignores keys that come too soon after a question, and takes a quick Enter for part of a
+  // paste. So `choose` is asked for a key about once a second, until it gives none.
+  static void keep_pressing(const Tmux& tmux,
+                            const std::function<std::string(const std::string&)>& choose) {
     int looks = 0;
-    const bool seen = wait_until([&] {
-      if (has(visible(tmux), text)) return true;
-      if (looks++ % 40 == 0) tmux.press(key);
-      return false;
+    const bool done = wait_until([&] {
+      const std::string key = choose(visible(tmux));
+      if (!key.empty() && ++looks % 20 == 0) tmux.press(key);
+      return key.empty();
     });
-    if (!seen) throw std::runtime_error(strf("no \"{}\" in:\n{}", text, visible(tmux)));
+    if (!done) throw std::runtime_error("no key moves on from:\n" + visible(tmux));
+  }
+
+  static void answer(const Tmux& tmux, std::string_view question, const char* key) {
+    await(tmux, question);
+    keep_pressing(tmux, [&](const auto& screen) { return has(screen, question) ? key : ""; });
   }
 
   static void submit(const Tmux& tmux, const std::string& line, std::string_view outcome) {
+    await(tmux, "? for shortcuts");
     tmux.type(line);
     await(tmux, line);
-    press_until(tmux, "Enter", outcome);
+    keep_pressing(tmux, [&](const auto& screen) { return has(screen, outcome) ? "" : "Enter"; });
   }
 
   // Both TUIs draw rules across the whole window.
@@ -188,8 +196,7 @@ TEST_F(RealAgent, CodexsTuiTypesResizesSuspendsAndResumes) {
   write("~/.codex/auth.json", R"({"auth_mode": "apikey", "OPENAI_API_KEY": "sk-made-up"})");
   const Tmux tmux(with_agents());
   tmux.enter("agentpen codex");
-  await(tmux, "Trust this folder?");
-  press_until(tmux, "Enter", "? for shortcuts");
+  answer(tmux, "Trust this folder?", "Enter");
   submit(tmux, "first words", "MOCK_DONE");
   EXPECT_EQ(read("proof.txt"), "hello\n");
   resize_and_suspend(tmux);
@@ -206,18 +213,18 @@ TEST_F(RealAgent, ClaudesTuiTypesResizesSuspendsAndResumesAndRemembersAlwaysAllo
   set_model_command("python3 -m zipfile -c proof.zip .git/HEAD");
   const Tmux tmux(with_agents("ANTHROPIC_AUTH_TOKEN"));
   tmux.enter("agentpen claude --permission-mode default");
-  await(tmux, "Choose the text style");
-  press_until(tmux, "Enter", "Security notes");
-  press_until(tmux, "Enter", "Trust this folder?");
-  press_until(tmux, "Down", "❯ Yes");
-  press_until(tmux, "Enter", "? for shortcuts");
-  submit(tmux, "first words", "Do you want to proceed?");
-  press_until(tmux, "2", "MOCK_DONE");
+  answer(tmux, "Choose the text style", "Enter");
+  answer(tmux, "Security notes", "Enter");
+  answer(tmux, "❯ No, exit", "Down");
+  answer(tmux, "❯ Yes, I trust", "Enter");
+  submit(tmux, "first words", "Bash(");
+  answer(tmux, "Do you want to proceed?", "2");
+  await(tmux, "MOCK_DONE");
   must("rm proof.zip");
   resize_and_suspend(tmux);
   submit(tmux, "/exit", "exit=0");
   EXPECT_TRUE(lacks(tmux.screen(), "agentpen:"));
-  EXPECT_FALSE(exists(".claude/settings.local.json"));
+  EXPECT_TRUE(failed(sh("grep -rs python3 .claude ~/.claude")));
 
   // Onboarding, trust and the permission outlast a change on the host.
   write("~/.claude.json", R"({"numStartups": 7})");
