@@ -30,6 +30,8 @@ std::string http_refusal(const Event& event) {
       strf("agentpen: {}{}{}\n", event.name, event.name.empty() ? "" : ": ", text));
 }
 
+}  // namespace
+
 class Connection {
  public:
   Connection(Context& context, Fd fd, std::uint32_t address, std::uint16_t port)
@@ -177,8 +179,6 @@ class Connection {
   bool gave_up_ = false;
   std::optional<Relay> relay_;
 };
-
-}  // namespace
 
 Task<> serve_connection(Context& context, Fd fd, std::uint32_t address, std::uint16_t port) {
   Connection connection(context, std::move(fd), address, port);

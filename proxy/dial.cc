@@ -17,6 +17,8 @@ Dialled dial_failure(Verdict verdict, std::string detail, std::string address = 
   return {Fd(), verdict, std::move(detail), std::move(address)};
 }
 
+}  // namespace
+
 // The connection attempts to one origin. The first to succeed wins.
 class Race {
  public:
@@ -101,6 +103,8 @@ class Race {
   std::size_t running_ = 0;
   Dialled result_{Fd(), Verdict::unreachable};
 };
+
+namespace {
 
 // Those within `widest`, with the two families taking turns.
 std::vector<Address> dialling_order(const Resolution& resolution, Scope widest) {

@@ -37,17 +37,12 @@ if not cpp.has_function('res_nquery')
   proxy_dependencies += cpp.find_library('resolv')
 endif
 
-# libFuzzer steers by the coverage of the parsers.
-proxy_coverage = get_option('fuzz') ? ['-fsanitize=fuzzer-no-link'] : []
-
 proxy = declare_dependency(
   link_with: static_library(
     'proxy',
     proxy_sources,
-    cpp_args: proxy_coverage,
     dependencies: proxy_dependencies,
     implicit_include_directories: false,
   ),
-  link_args: proxy_coverage,
   dependencies: proxy_dependencies,
 )

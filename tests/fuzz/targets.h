@@ -8,10 +8,14 @@
 
 namespace agentpen::fuzz {
 
+void agent_login(std::string_view bytes);
+void agent_settings(std::string_view bytes);
 void client_hello(std::string_view bytes);
 void dns_query(std::string_view bytes);
+void git_files(std::string_view bytes);
 void http_request(std::string_view bytes);
 void http_response(std::string_view bytes);
+void review(std::string_view bytes);
 void rule(std::string_view bytes);
 
 inline void require(bool kept, const char* promise) {

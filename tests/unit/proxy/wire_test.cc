@@ -229,6 +229,10 @@ TEST(Fuzz, TheCorpusAndSeededMutationsOfItKeepEveryPromise) {
       {"dns_query", fuzz::dns_query},
       {"http_request", fuzz::http_request},
       {"http_response", fuzz::http_response},
+      {"agent_login", fuzz::agent_login},
+      {"agent_settings", fuzz::agent_settings},
+      {"git_files", fuzz::git_files},
+      {"review", fuzz::review},
       {"rule", fuzz::rule}};
   const std::string source =
       access("/opt/world/source", F_OK) == 0 ? "/opt/world/source" : SOURCE_ROOT;

@@ -1,0 +1,35 @@
+// What is read back from the login and settings files that an agent leaves in its pen.
+#include "launcher/agent/credential.h"
+#include "launcher/agent/document.h"
+#include "tests/fuzz/targets.h"
+
+namespace agentpen::fuzz {
+
+void agent_login(std::string_view bytes) {
+  const agent::LoginRules rules{.entry = "*",
+                                .fields = {"type:oauth|api", "key", "account"},
+                                .tokens = {"access", "refresh", "expires:number", "scopes:list"},
+                                .claims = {"sub"}};
+  const std::string host =
+      R"({"a":{"type":"oauth","account":"mine","access":"h.eyJzdWIiOiJhIn0.s","refresh":"r"}})";
+  const auto result = agent::reconcile(rules, {host, host, std::string(bytes)});
+  require(result.has_value(), "a pen's file never stops the sync");
+  const auto values = [&result](std::string_view key) {
+    return agent::look_up(result->files.host, agent::Format::json, key);
+  };
+  require(values("a.account") == Strings{"mine"}, "the account stays");
+  require(values("a.refresh").size() == 1, "the host stays logged in");
+  require(values("*.hook").empty(), "no unknown field is saved");
+  require(join(values("*.*"), "").find_first_of("{ \n") == std::string::npos, "values are tokens");
+}
+
+void agent_settings(std::string_view bytes) {
+  const std::string json =
+      agent::merge(R"({"m":"old"})", R"({"m":"new"})", bytes, agent::Format::json);
+  require(agent::look_up(json, agent::Format::json, "m") == Strings{"new"},
+          "JSON takes the change");
+  const std::string toml = agent::merge("m='old'", "m='new'", bytes, agent::Format::toml);
+  require(toml.find("new") != std::string::npos, "TOML takes the change");
+}
+
+}  // namespace agentpen::fuzz

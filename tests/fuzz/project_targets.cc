@@ -1,0 +1,46 @@
+// What the guard and --diff read of the files that a pen can write.
+#include <algorithm>
+
+#include "launcher/project/git/index.h"
+#include "launcher/project/git/layout.h"
+#include "launcher/project/held/display.h"
+#include "launcher/project/overlay/commits.h"
+#include "launcher/project/overlay/git_paths.h"
+#include "tests/fuzz/targets.h"
+
+namespace agentpen::fuzz {
+
+void git_files(std::string_view bytes) {
+  std::size_t entries = 0;
+  const auto shared = git::parse_index(bytes, [&](const git::IndexEntry& entry) {
+    ++entries;
+    require(entry.object_id.size() == 20 || entry.object_id.size() == 32, "an id is whole");
+  });
+  require(shared || entries == 0, "a rejected index shows no entry");
+  require(!shared || shared->find('/') == std::string::npos, "a shared index lies beside it");
+  for (const std::string_view name : git::kSequencerFiles) {
+    const std::string plain = git::without_commands(name, bytes);
+    require(git::without_commands(name, plain) == plain, "no command remains");
+  }
+  git::is_valid_head(bytes);
+}
+
+void review(std::string_view bytes) {
+  for (const auto& [name, id] : overlay::parse_packed_refs(bytes)) {
+    require(name.starts_with("refs/") && name.find("/../") == std::string::npos,
+            "a ref is under refs/");
+    require(overlay::is_object_id(id), "a ref holds an object's id");
+  }
+  const overlay::GitPath path = overlay::classify(bytes);
+  require(bytes.starts_with(path.directory) && bytes.ends_with(path.name),
+          "a path's parts are its own");
+  require(path.role == overlay::GitRole::none || path.top.ends_with(".git"),
+          "a role needs a git directory");
+  const std::string patch = held::format_patch(bytes, false);
+  const auto is_control = [](unsigned char c) {
+    return (c < ' ' && c != '\t' && c != '\n') || c == 0x7f;
+  };
+  require(std::none_of(patch.begin(), patch.end(), is_control), "a patch is safe to show");
+}
+
+}  // namespace agentpen::fuzz
