@@ -62,7 +62,8 @@ class KnownField {
       if (!value->contains(name)) return nullptr;
       value = &value->at(name);
     }
-    return *value == "" ? Json() : *value;
+    const bool blank = value->is_string() && value->get_ref<const std::string&>().empty();
+    return blank ? Json() : *value;
   }
 
   void put(Json& login, const Json& value) const {
@@ -110,7 +111,10 @@ std::string decode_base64url(std::string_view text) {
   unsigned bits = 0;
   for (const char digit : text.substr(0, text.find_first_not_of(kDigits))) {
     pending = (pending & 0xffU) << 6U | static_cast<unsigned>(kDigits.find(digit));
-    if ((bits += 6) >= 8) bytes += static_cast<char>(pending >> (bits -= 8));
+    bits += 6;
+    if (bits < 8) continue;
+    bits -= 8;
+    bytes += static_cast<char>(pending >> bits);
   }
   return bytes;
 }

@@ -275,7 +275,7 @@ TEST_F(AgentState, NoStoredCopyOfABrokeredKeyIsInThePen) {
   const Result result =
       in_pen(search + R"(grep dark ~/.claude.json; ! curl -s https://api.anthropic.com/ &&
              curl -fso /dev/null -H "x-api-key: $ANTHROPIC_AUTH_TOKEN" $ANTHROPIC_BASE_URL/hello)",
-             {"--agent", "claude", "--broker"}, how);
+             {"--agent", "claude", "--broker", "--allow", "api.anthropic.com"}, how);
   EXPECT_TRUE(ok(result));
   EXPECT_TRUE(lacks(result.out, key));
   EXPECT_TRUE(has(result.out, "dark"));
