@@ -65,13 +65,15 @@ class Connection {
     if (event_.name.empty()) refuse(Verdict::no_name, "the address was not given out for one name");
     if (refused()) co_return;
     const Judgement judgement = judge();
-    if (refused() || !pay()) co_return;
+    // Under a wildcard, the name that the host looks up is itself data that leaves.
+    if (refused() || !pay(opening_.empty() ? event_.name : opening_)) co_return;
     // A handshake whose client has exited is not worth waiting for.
     if (event_.port == kTlsPort) uploading.reset();
     const Scope widest = judgement.may_be_private ? Scope::private_range : Scope::internet;
     Dialled origin = co_await dial_name(context_, event_.name, event_.port, widest);
     if (!origin.record(event_)) co_return;
     relay_.emplace(context_, pen_, std::move(origin.socket), event_, &context_.budget);
+    if (event_.port == kHttpPort) relay_->hold_to_host(event_.name);
     relay_->start(std::move(origin.early));
   }
 
@@ -129,12 +131,14 @@ class Connection {
     const Counted uploading(context_.uploads);
     const int received = co_await pen_.receive(opening_);
     if (received > 0 && may_be_tls(opening_)) {
+      const std::string dialled = event_.name;
       pen_.set_timeout(kOpeningTime);
       co_await read_hello();
       pen_.set_deadline(kNever);
       if (!refused()) judge();
+      if (!refused()) event_.name = dialled;
     }
-    if (received < 0 || refused() || !pay()) relay_->abort();
+    if (received < 0 || refused() || !pay(opening_)) relay_->abort();
   }
 
   // Resets the connection, unless its protocol has a way to say no.
@@ -156,8 +160,8 @@ class Connection {
                                                   : "it ended before naming a host");
   }
 
-  bool pay() {
-    if (!context_.budget.pay(opening_.size())) refuse(Verdict::over_budget, Budget::kSpent);
+  bool pay(std::string_view bytes) {
+    if (!context_.budget.pay(bytes.size())) refuse(Verdict::over_budget, Budget::kSpent);
     return !refused();
   }
 

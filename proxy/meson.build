@@ -22,6 +22,7 @@ proxy_sources = files(
   'wire/client_hello.cc',
   'wire/dns.cc',
   'wire/http.cc',
+  'wire/http_screen.cc',
   'wire/name.cc',
 )
 

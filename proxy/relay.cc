@@ -2,12 +2,16 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "proxy/bounds.h"
 
 namespace agentpen::proxy {
 namespace {
+
+// After this much at once, more is likely to follow.
+constexpr int kBulkSize = 16 * 1024;
 
 int splice_now(int from, int to, int size) {
   const ssize_t moved = splice(from, nullptr, to, nullptr, size, SPLICE_F_NONBLOCK | SPLICE_F_MOVE);
@@ -46,15 +50,17 @@ void Relay::abort() {
 }
 
 Task<> Relay::carry(Way way, std::string first) {
-  int result = co_await way.to.send(first);
+  std::string_view bytes = first;
+  int result = -EACCES;
+  if (screen(way, bytes, first)) result = co_await way.to.send(bytes);
   if (result == 0) {
     way.carried += first.size();
     std::string().swap(first);
-    result = co_await copy(way);
+    result = co_await pump(way);
   }
   if (result != -EPIPE && result != -ECANCELED) {
     if (result < 0) way.to.set_timeout(kDrainTime);
-    if (result != -ETIMEDOUT && result != -EDQUOT) co_await way.to.flush();
+    if (result != -ETIMEDOUT && result != -EACCES) co_await way.to.flush();
   }
   if (result == 0 && !broken_) {
     shutdown(way.to.fd(), SHUT_WR);
@@ -70,59 +76,72 @@ Task<> Relay::carry(Way way, std::string first) {
   }
 }
 
-// Gives 0 at the end of the stream, -EPIPE if the receiver has failed, and otherwise an error of
-// the sender's or the loop's.
-Task<int> Relay::copy(const Way& way) {
+// Gives 0 at the end of the stream, -EPIPE if the receiver has failed, -EACCES if the bytes may not
+// pass, and otherwise an error of the sender's or the loop's.
+Task<int> Relay::pump(const Way& way) {
+  int moved = 0;
   for (;;) {
-    int size = co_await way.from.readable();
-    if (size < 0) co_return size;
-    int result = 0;
-    {
-      const Buffer buffer(context_.loop);
-      size = co_await way.from.try_receive(buffer);
-      if (size == -EAGAIN) continue;
-      if (size <= 0) co_return size;
-      if (!pay(way, size)) co_return -EDQUOT;
-      std::string_view bytes(buffer.data(), size);
-      result = co_await way.to.try_send(bytes);
-      if (result > 0) bytes.remove_prefix(result);
-      if (!bytes.empty() && (result >= 0 || result == -EAGAIN))
-        result = co_await way.to.send(bytes);
-    }
-    if (result < 0) co_return result == -ECONNRESET ? -EPIPE : result;
-    way.carried += size;
-    if (size == Buffer::kSize) result = co_await splice_burst(way);
-    if (result < 0) co_return result;
+    const int ready = co_await way.from.readable();
+    if (ready < 0) co_return ready;
+    const bool bulk = moved >= kBulkSize && !(screen_ && &way.from == &client_);
+    moved = 0;
+    if (bulk) moved = co_await splice_some(way);
+    if (moved == 0) moved = co_await copy_some(way);
+    if (moved <= 0 && moved != -EAGAIN) co_return moved;
   }
 }
 
-// While there is a backlog, moves it without copying. The ring's own splice runs on a kernel thread
-// and is slower. This leaves the end of the stream, and TCP's urgent data, to copy().
-Task<int> Relay::splice_burst(const Way& way) {
+Task<int> Relay::copy_some(const Way& way) {
+  const Buffer buffer(context_.loop);
+  const int size = co_await way.from.try_receive(buffer);
+  if (size <= 0) co_return size;
+  std::string_view bytes(buffer.data(), size);
+  std::string screened;
+  if (!pay(way, size) || !screen(way, bytes, screened)) co_return -EACCES;
+  const int result = co_await way.to.send(bytes);
+  if (result < 0) co_return result == -ECONNRESET ? -EPIPE : result;
+  way.carried += bytes.size();
+  co_return size;
+}
+
+// Moves bytes without copying them. The ring's own splice runs on a kernel thread, and is slower.
+// Gives 0 to leave it to copy_some(): with no pipe free, at the end, or at TCP's urgent data.
+Task<int> Relay::splice_some(const Way& way) {
   std::optional<Pipe> pipe = context_.pipes.borrow();
   if (!pipe) co_return 0;
-  Alarm others(context_.loop);
-  int held = 0;
-  int result = 0;
-  while (result >= 0) {
-    result = splice_now(way.from.fd(), pipe->write.get(), PipePool::kPipeSize);
-    if (result <= 0) break;
-    held = result;
-    if (!pay(way, held)) result = -EDQUOT;
-    while (held > 0 && result >= 0) {
-      result = splice_now(pipe->read.get(), way.to.fd(), held);
-      if (result > 0) {
-        held -= result;
-        way.carried += result;
-      }
-      if (result == -EAGAIN) result = co_await way.to.writable();
-      if (result == -ECONNRESET) result = -EPIPE;
+  const int size = splice_now(way.from.fd(), pipe->write.get(), PipePool::kPipeSize);
+  int held = std::max(size, 0);
+  int result = size == -EAGAIN ? 0 : size;
+  if (held > 0 && !pay(way, held)) result = -EACCES;
+  while (held > 0 && result >= 0) {
+    result = splice_now(pipe->read.get(), way.to.fd(), held);
+    if (result > 0) {
+      held -= result;
+      way.carried += result;
     }
-    const int turn = co_await others.sleep_until(context_.loop.now());
-    if (turn == -ECANCELED || broken_) break;
+    if (result == -EAGAIN) result = co_await way.to.writable();
+    if (result == -ECONNRESET) result = -EPIPE;
   }
   context_.pipes.give_back(std::move(*pipe), held == 0);
-  co_return result == -EAGAIN || result > 0 ? 0 : result;
+  co_return result <= 0 ? result : size;
+}
+
+// Leaves in `bytes` what may go on now.
+bool Relay::screen(const Way& way, std::string_view& bytes, std::string& storage) {
+  if (!screen_) return true;
+  if (&way.from == &origin_) {
+    screen_->from_origin(bytes);
+    return true;
+  }
+  std::optional<std::string> passed = screen_->from_client(bytes);
+  if (!passed) {
+    event_.verdict = Verdict::no_name;
+    event_.detail = "a request on the connection was malformed, or for another host";
+    return false;
+  }
+  storage = std::move(*passed);
+  bytes = storage;
+  return true;
 }
 
 bool Relay::pay(const Way& way, std::size_t bytes) {

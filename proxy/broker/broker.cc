@@ -178,8 +178,8 @@ class Broker::Exchange {
   // key.
   std::string take_sendable(std::string& body, bool last) const {
     constexpr int kFirstErrorStatus = 400;
-    if (status_ < kFirstErrorStatus) return std::exchange(body, std::string());
     rewriter_.mask_key(body);
+    if (status_ < kFirstErrorStatus) return std::exchange(body, std::string());
     const std::size_t held = last ? 0 : std::min(body.size(), rewriter_.key_size() - 1);
     std::string sendable = body.substr(0, body.size() - held);
     body.erase(0, sendable.size());

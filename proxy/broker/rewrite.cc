@@ -12,7 +12,7 @@ namespace agentpen::proxy {
 namespace {
 
 // A shorter key is a dummy for a local server, and could be an ordinary word.
-constexpr std::size_t kShortestSecret = 12;
+constexpr std::size_t kShortestSecret = 20;
 
 // Fields about one connection or its framing, which the broker writes for itself; and fields that
 // could carry a session, or make a front end read the request as another.

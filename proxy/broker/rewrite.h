@@ -35,7 +35,8 @@ class Rewriter {
   std::string request_head(const HttpHead& request) const;
   std::string response_head(const HttpHead& response, bool chunked, bool keep_alive) const;
 
-  // Some servers quote the key in an error. This overwrites each whole copy, keeping the length.
+  // Some servers quote the key, in an error above all. This overwrites each whole copy, keeping the
+  // length.
   void mask_key(std::string& text) const;
   std::size_t key_size() const { return key_.size(); }
 

@@ -3,6 +3,7 @@
 #include "proxy/rule.h"
 #include "proxy/wire/client_hello.h"
 #include "proxy/wire/dns.h"
+#include "proxy/wire/http_screen.h"
 #include "proxy/wire/name.h"
 #include "tests/fuzz/targets.h"
 
@@ -12,7 +13,7 @@ namespace {
 using proxy::HttpParser;
 using proxy::Progress;
 
-constexpr const char* kRealKey = "real-key-0123456789";
+constexpr const char* kRealKey = "real-keys-0123456789";
 
 void require_canonical(const std::string& name) {
   require(name.empty() || proxy::canonical_name(name) == name, "a name is canonical");
@@ -88,7 +89,14 @@ void http_request(std::string_view bytes) {
   const Message request(HttpParser::Role::request, bytes, segment_size(bytes));
   if (request.head != Progress::done) return;
   const proxy::HttpHead& head = request.parser.head();
-  require_canonical(requested_host(head).value_or(""));
+  const std::string host = requested_host(head).value_or("");
+  require_canonical(host);
+  proxy::HttpScreen screen(host);
+  const std::size_t half = bytes.size() / 2;
+  if (const auto passed = screen.from_client(bytes.substr(0, half))) {
+    require(bytes.starts_with(*passed + screen.from_client(bytes.substr(half)).value_or("")),
+            "the screen changes no byte");
+  }
 
   const proxy::Rewriter rewriter = make_rewriter();
   if (rewriter.check(head) || request.whole != Progress::done) return;

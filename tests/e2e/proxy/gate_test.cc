@@ -79,6 +79,17 @@ TEST_F(Gate, PortEightyIsJudgedByTheHostField) {
   EXPECT_EQ(occurrences(internet_log(), R"("kind": "tcp")"), 1U);
 }
 
+TEST_F(Gate, ALaterRequestOnPortEightyCannotNameAnotherHost) {
+  const std::string script =
+      "head -c 3000000 /dev/zero | curl -s --data-binary @- a.example.com/count --next -s "
+      "a.example.com "
+      "--next -s -H 'Host: b.example.com' a.example.com";
+  const Result result = in_pen(script, {"--allow", "a.example.com:80"});
+  EXPECT_TRUE(has(result.out, "3000000\nhello from a.example.com\n"));
+  EXPECT_TRUE(lacks(internet_log(), "b.example.com"));
+  EXPECT_TRUE(has(sh(script).out, "hello from b.example.com"));
+}
+
 TEST_F(Gate, ARuleOpensItsOwnPortOnItsOwnNameAndNoOther) {
   const Result result =
       in_pen(peer("talk a.example.com 22 x; ") + peer("talk b.example.com 7 y; ") +

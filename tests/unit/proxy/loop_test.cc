@@ -111,7 +111,7 @@ class OnEachBackend : public testing::TestWithParam<std::string> {
   void start_broker() {
     broker.emplace(*context, BrokerSpec{.upstream = strf("http://127.0.0.1:{}", origin.port),
                                         .placeholder = "held",
-                                        .load_key = [] { return "real-key-0123456789"; }});
+                                        .load_key = [] { return "real-keys-0123456789"; }});
     serve([this](Fd fd) { return broker->serve(std::move(fd)); });
   }
 
@@ -120,7 +120,8 @@ class OnEachBackend : public testing::TestWithParam<std::string> {
     start_broker();
     speak(client, line + "\r\nx-api-key: held\r\n" + fields + "\r\n");
     Fd upstream = origin.take();
-    EXPECT_THAT(hear(upstream, "\r\n\r\n"), HasSubstr("authorization: Bearer real-key-0123456789"));
+    EXPECT_THAT(hear(upstream, "\r\n\r\n"),
+                HasSubstr("authorization: Bearer real-keys-0123456789"));
     return upstream;
   }
 
@@ -286,12 +287,12 @@ TEST_P(OnEachBackend, ASecondRequestOnAConnectionIsCheckedToo) {
 
 TEST_P(OnEachBackend, AKeyThatAnErrorQuotesIsMaskedEvenAcrossPieces) {
   Fd upstream = ask();
-  speak(
-      upstream,
-      "HTTP/1.1 401 No\r\nX-Seen: real-key-0123456789\r\nContent-Length: 23\r\n\r\nbad real-key-");
+  speak(upstream,
+        "HTTP/1.1 401 No\r\nX-Seen: real-keys-0123456789\r\nContent-Length: 24\r\n\r\nbad "
+        "real-keys-");
   EXPECT_THAT(hear(client, "\r\n\r\n"), Not(HasSubstr("real")));
   speak(upstream, "0123456789");
-  EXPECT_EQ(hear(client, std::string(19, '*')), "bad " + std::string(19, '*'));
+  EXPECT_EQ(hear(client, std::string(20, '*')), "bad " + std::string(20, '*'));
 }
 
 TEST_P(OnEachBackend, AResponseThatEndsByClosingIsWhole) {

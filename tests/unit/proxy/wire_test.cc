@@ -10,6 +10,7 @@
 #include "proxy/broker/rewrite.h"
 #include "proxy/wire/client_hello.h"
 #include "proxy/wire/dns.h"
+#include "proxy/wire/http_screen.h"
 #include "tests/fuzz/targets.h"
 
 namespace agentpen::proxy {
@@ -152,7 +153,36 @@ TEST(Http, AmbiguousOrOversizedHeadsAreErrors) {
     EXPECT_FALSE(request_of("POST /", fields)) << fields[0].substr(0, 40);
 }
 
-BrokerSpec spec_for(const std::string& upstream, const std::string& key = "real-key-0123456789\n") {
+TEST(HttpScreen, RequestsForTheHostPassWholeAndNoByteOfAnotherDoes) {
+  const std::string other = "GET / HTTP/1.1\r\nHost: b.com\r\n\r\n";
+  const std::string good =
+      strf("PUT / HTTP/1.1\r\nHost: a.com\r\nContent-Length: {}\r\n\r\n{}", other.size(), other) +
+      "PUT / HTTP/1.1\r\nHost: a.com\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n0\r\n\r\n"
+      "GET / HTTP/1.1\r\nHost: a.com\r\nUpgrade: websocket\r\n\r\n";
+  for (std::size_t size = 1; size <= good.size(); ++size) {
+    HttpScreen screen("a.com");
+    std::string passed;
+    for (std::size_t at = 0; at < good.size(); at += size) {
+      passed += screen.from_client(good.substr(at, size)).value();
+    }
+    ASSERT_EQ(passed, good) << size;
+    screen.from_origin("HTTP/1.1 200 OK");
+    screen.from_origin("HTTP/1.1 101");
+    ASSERT_EQ(screen.from_client(other.substr(0, other.size() - 1)), "");
+    ASSERT_FALSE(screen.from_client("\n"));
+  }
+}
+
+TEST(HttpScreen, AnythingPassesOnceTheOriginHasSwitchedProtocols) {
+  HttpScreen screen("a.com");
+  EXPECT_TRUE(screen.from_client("GET / HTTP/1.1\r\nHost: a.com\r\nUpgrade: websocket\r\n\r\n"));
+  screen.from_origin("HTTP/1.1 1");
+  screen.from_origin("01 Switching Protocols");
+  EXPECT_EQ(screen.from_client("\x81 frame"), "\x81 frame");
+}
+
+BrokerSpec spec_for(const std::string& upstream,
+                    const std::string& key = "real-keys-0123456789\n") {
   return {.upstream = upstream, .placeholder = "held", .load_key = [key] { return key; }};
 }
 
@@ -168,7 +198,7 @@ TEST(Rewriter, ARequestIsWrittenAnewWithTheRealKey) {
                   "Connection: close", "Accept-Encoding: gzip", "Content-Length: 2"});
   EXPECT_EQ(Rewriter(spec_for("https://A.com:8443/v1/")).request_head(request.value()),
             "POST /v1/m?alt=sse HTTP/1.1\r\nhost: a.com:8443\r\nx-beta: b\r\n"
-            "authorization: Bearer real-key-0123456789\r\naccept-encoding: identity\r\n"
+            "authorization: Bearer real-keys-0123456789\r\naccept-encoding: identity\r\n"
             "content-length: 2\r\n\r\n");
 }
 
