@@ -109,7 +109,7 @@ def compare_routes(bench, what, unit, aim, command_for, measure):
 
 def request_rate(command):
     report = output(command)
-    if "errors" in report or "Non-2xx" in report:
+    if re.search("errors|Non-2xx| 0 requests", report):
         raise Failure(report)
     return float(re.search(r"Requests/sec: *(\S+)", report)[1])
 
@@ -125,7 +125,7 @@ def gate(bench):
         return size * 8 / milliseconds(command) / 1e6
 
     compare_routes(bench, "keep-alive requests", "/s", "at least 0.75, goal 0.95",
-                   lambda name: ["wrk", "-t1", "-c32", "-d1s", f"https://{name}/"], request_rate)
+                   lambda name: ["wrk", "-t1", "-c32", "-d3s", f"https://{name}/"], request_rate)
     compare_routes(bench, "download", "Gb/s", "at least 0.9, goal 1",
                    lambda name: ["curl", "-fsSo", "/dev/null", f"https://{name}/large"], gigabits)
     # Without -u the client stays until the sink has read everything and closed.
@@ -164,7 +164,7 @@ def broker(bench):
     for events, pause_ms, name in ((bench.size(500), 1, "1 ms apart"),
                                    (bench.size(20_000), 0, "at full speed")):
         fetch = ["sh", "-c", 'curl -fsSo /dev/null -w "%{time_total}" '
-                 '-H "x-api-key: $ANTHROPIC_API_KEY" '
+                 '-H "Authorization: Bearer ${ANTHROPIC_AUTH_TOKEN:-$ANTHROPIC_API_KEY}" '
                  '"${ANTHROPIC_BASE_URL:-https://api.anthropic.com}'
                  f'/v1/events/{events}/{pause_ms}"']
         times = bench.medians({flag: [AGENTPEN, "--agent", "claude", flag, *fetch]
