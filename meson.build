@@ -17,6 +17,10 @@ add_project_arguments(
   '-fstack-protector-strong',
   language: 'cpp',
 )
+if cpp.get_id() == 'gcc' and get_option('buildtype') != 'plain'
+  # False alarms: g++ 12 on std::string when optimising, and coroutine frames in a unity build.
+  add_project_arguments('-Wno-restrict', '-Wno-subobject-linkage', language: 'cpp')
+endif
 root = include_directories('.')
 python = find_program('python3')
 
