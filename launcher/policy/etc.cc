@@ -28,7 +28,7 @@ constexpr std::string_view kEtcEntries[] = {
     "protocols", "services", "mime.types", "fonts", "xml", "papersize",
     // Runtimes that distributions split between /usr and /etc.
     "python*", "perl", "java*", "maven/m2.conf", "maven/logging", "php*", "R", "mono", "texmf",
-    "clang", "chromium", "chromium.d", "ImageMagick-*",
+    "clang", "chromium", "chromium.d", "ImageMagick-*", "matplotlibrc", "ocamlfind.conf", "dotnet",
 };
 // clang-format on
 
@@ -104,7 +104,11 @@ void add_etc(Policy& policy) {
                        user.hostname),
                   origin);
   // Without it glibc gives only the first address of a name in the hosts file.
-  policy.add_file("/etc/host.conf", "multi on\n", origin);
+  policy.add({.kind = Mount::Kind::file,
+              .target = "/etc/host.conf",
+              .content = "multi on\n",
+              .optional = true,
+              .origin = origin});
   policy.add_file("/etc/hostname", user.hostname + '\n', origin);
   policy.add_file("/etc/resolv.conf", "nameserver 198.18.0.1\nsearch .\n", origin);
   // Any other source, such as nss-resolve, would ask a daemon on the host.

@@ -149,29 +149,60 @@ void check_reach(const Policy& policy, const Grant& grant) {
   }
 }
 
-bool amounts_to_the_host(const Policy& policy, const Grant& grant) {
-  constexpr std::string_view kStartsPrograms[] = {
+bool starts_programs(const Grant& grant) {
+  constexpr std::string_view kSocketsAndTheirDirectories[] = {
       "docker.sock", "podman.sock", "containerd.sock",   "libvirt-sock",
       "unix.socket", "bus",         "system_bus_socket", "private",
       "docker",      "podman",      "containerd",        "libvirt",
       "dbus",        "systemd",     "daemon-socket",     ".X11-unix"};
-  constexpr std::string_view kRunsAtLogin[] = {
-      ".bashrc",         ".bash_profile", ".profile",   ".zshrc",     ".zshenv",
-      ".gitconfig",      ".ssh",          "bin",        ".local/bin", ".config/autostart",
-      ".config/systemd", ".config/fish",  ".config/git"};
   const std::string& path = grant.found.path;
-  const std::string& home = policy.user.real_home;
+  if (path.starts_with("/tmp/tmux-") || is_within(path, "/tmp/.X11-unix")) return true;
   const bool runtime = grant.found.file.type == FileType::socket || is_within(path, "/run") ||
                        is_within(path, "/nix/var") || path_parent(path) == "/tmp";
-  if (runtime && std::ranges::count(kStartsPrograms, path_name(path)) != 0) return true;
-  if (is_within(home, path) || path == "/run" || path == "/tmp" || path == "/dev" ||
-      path == "/run/user" || path_parent(path) == "/run/user") {
-    return true;
+  return runtime && std::ranges::count(kSocketsAndTheirDirectories, path_name(path)) != 0;
+}
+
+// Whether writing at `path` changes what the host runs at the next login or command.
+bool changes_what_the_host_runs(const Policy& policy, const std::string& path) {
+  Strings places = split(
+      "~/.bashrc ~/.bash_profile ~/.profile ~/.zshrc ~/.zshenv ~/.zprofile ~/.gitconfig "
+      "~/.ssh/config ~/.ssh/authorized_keys ~/bin ~/.local/bin ~/.config/autostart "
+      "~/.config/systemd/user ~/.config/fish ~/.config/git/config",
+      ' ');
+  if (policy.user.uid == 0)
+    places.insert(places.end(), {"/etc/profile", "/etc/cron.d", "/etc/systemd/system"});
+  for (std::string& entry : split(policy.user.variable("PATH"), ':'))
+    places.push_back(std::move(entry));
+  return std::ranges::any_of(places, [&](const std::string& spelled) {
+    const std::string place = policy.facts.locate(expand_home(spelled, policy.user.real_home));
+    // The project is the pen's to write in any case, and may lie in a directory on PATH.
+    return is_within(place, path) && !is_within(place, policy.request.project);
+  });
+}
+
+bool amounts_to_the_host(const Policy& policy, const Grant& grant) {
+  constexpr std::string_view kShared[] = {"/run", "/run/user", "/tmp", "/dev", "/dev/pts"};
+  const std::string& path = grant.found.path;
+  return is_within(policy.user.real_home, path) || std::ranges::count(kShared, path) != 0 ||
+         path_parent(path) == "/run/user" || starts_programs(grant) ||
+         (grant.access == Access::writable && changes_what_the_host_runs(policy, path));
+}
+
+// A config's lists are written for every project, so they do not decide this one's access. Nor does
+// any grant undo --read-only.
+bool yields_to_the_project(const Policy& policy, const Grant& grant) {
+  return grant.found.path == policy.request.project &&
+         (policy.request.read_only || grant.origin.kind == Origin::Kind::config);
+}
+
+void note_secrets_left_out(Policy& policy, const Grant& grant) {
+  for (const std::string& secret : policy.secrets()) {
+    if (secret != grant.found.path && is_within(secret, grant.found.path) &&
+        !is_within(secret, policy.request.project) && policy.facts.examine(secret)) {
+      policy.notes.push_back(strf("{}: {} may hold secrets, and needs a grant of its own",
+                                  grant.origin.text, escape(secret)));
+    }
   }
-  return grant.access == Access::writable &&
-         std::ranges::any_of(kRunsAtLogin, [&](std::string_view name) {
-           return path == policy.facts.locate(path_join(home, name));
-         });
 }
 
 // A path from the config may exist on some of the user's machines only.
@@ -205,6 +236,10 @@ void add_grants(Policy& policy) {
     return std::tuple(grant.found.path.size(), grant.origin.kind);
   });
   for (const Grant& grant : grants) {
+    if (yields_to_the_project(policy, grant)) {
+      policy.show_links(grant.found, grant.origin);
+      continue;
+    }
     check_links(policy, grant);
     check_reach(policy, grant);
     if (amounts_to_the_host(policy, grant)) {
@@ -212,6 +247,7 @@ void add_grants(Policy& policy) {
                                      grant.origin.text, escape(grant.spelled)));
     }
     policy.show(grant.spelled, grant.access, grant.origin);
+    note_secrets_left_out(policy, grant);
     if (grant.access == Access::read_only) pin_ancestors(policy, grant.found.path, grant.origin);
   }
 }
@@ -246,13 +282,20 @@ void mask_what_remains(Policy& policy) {
   // A read-only mount does not stop connect(). A directory that the user named keeps its sockets.
   const std::string table =
       policy.facts.read("/proc/net/unix", std::size_t{16} << 20U).value_or("");
+  std::set<std::string> directories;
   for (const std::string& line : split(table, '\n')) {
     const std::size_t start = line.find(" /");
     if (start == std::string::npos) continue;
     const std::string path = policy.facts.locate(line.substr(start + 1));
     const Mount* bind = policy.bind_showing(path);
-    if (bind != nullptr && !bind->is_named()) {
-      mask_if_shown(path, "socket");
+    if (bind == nullptr || bind->is_named()) continue;
+    mask_if_shown(path, "socket");
+    directories.emplace(path_parent(path));
+  }
+  // The table has the name that a socket was bound to. ssh, for one, then renames its own.
+  for (const std::string& directory : directories) {
+    for (const DirEntry& entry : policy.facts.list(directory)) {
+      if (entry.type == FileType::socket) mask_if_shown(path_join(directory, entry.name), "socket");
     }
   }
 }

@@ -37,13 +37,15 @@ Policy::Policy(const Request& the_request, const User& the_user, const Facts& th
       user(the_user),
       facts(the_facts),
       run_id(std::move(the_run_id)),
-      command(request.command),
-      writable_roots_{request.project} {
+      command(request.command) {
+  // No pen runs in the home or above it, but --check does, and must still find pasta there.
+  if (!is_within(user.real_home, request.project)) writable_roots_.push_back(request.project);
   for (const auto& grant : request.writable_paths) {
     writable_roots_.push_back(facts.locate(grant.value));
   }
-  const std::array<std::pair<std::string_view, std::string>, 3> bases{
+  const std::array<std::pair<std::string_view, std::string>, 4> bases{
       {{"~/.config", user.config_home()},
+       {"~/.cache", user.cache_home()},
        {"~/.local/share", user.data_home()},
        {"~/.local/state", user.state_home()}}};
   for (const std::string_view path : secret_paths()) {

@@ -1,25 +1,18 @@
 // The system as a pen sees it.
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
+#include "launcher/policy/secrets.h"
 #include "launcher/policy/view.h"
 
 namespace agentpen {
 namespace {
 
 // Both layouts are tried, since Nix is also installed on other distributions.
-constexpr const char* kSystemPaths[] = {"/usr",
-                                        "/bin",
-                                        "/sbin",
-                                        "/lib",
-                                        "/lib32",
-                                        "/lib64",
-                                        "/libx32",
-                                        "/opt",
-                                        "/nix/store",
-                                        "/nix/var/nix/profiles",
-                                        "/run/current-system",
-                                        "/run/opengl-driver",
-                                        "/gnu/store"};
+constexpr const char* kSystemPaths[] = {"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64",
+                                        "/libx32", "/opt", "/nix/store", "/nix/var/nix/profiles",
+                                        "/run/current-system", "/run/opengl-driver", "/gnu/store",
+                                        // Debian keeps parts of these languages outside /usr.
+                                        "/var/lib/gems", "/var/lib/ghc", "/var/lib/texmf"};
 
 // What journalctl and systemctl read under /run. None of it is a socket.
 constexpr const char* kServiceRecords[] = {"/run/log/journal", "/run/systemd/system",
@@ -105,6 +98,28 @@ void add_private_directories(Policy& policy) {
   }
 }
 
+// With the whole host in view, a secret is also wherever a variable or a dotfile manager put it.
+void keep_out_moved_secrets(Policy& policy) {
+  const User& user = policy.user;
+  for (const auto& [name, below] : secret_variables()) {
+    for (const std::string& value : split(user.variable(name), ':')) {
+      const std::string path = path_normalize(path_join(value, below));
+      if (path.starts_with('/') && !is_within(user.real_home, path)) policy.keep_out(path);
+    }
+  }
+  for (const std::string& secret : Strings(policy.secrets().begin(), policy.secrets().end())) {
+    if (!is_within(secret, user.real_home)) continue;
+    for (const DirEntry& entry : policy.facts.list(secret)) {
+      if (entry.type != FileType::symlink) continue;
+      const auto found = policy.facts.resolve(path_join(secret, entry.name));
+      if (found && found->file.type == FileType::regular &&
+          is_within(found->path, user.real_home)) {
+        policy.keep_out(found->path);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void add_system(Policy& policy) {
@@ -115,7 +130,7 @@ void add_system(Policy& policy) {
   if (policy.request.view != View::blacklist) return;
 
   const Origin origin{"--blacklist"};
-  policy.keep_out(policy.user.variable("XDG_RUNTIME_DIR"));
+  keep_out_moved_secrets(policy);
   if (policy.user.real_home != "/root") policy.keep_out("/root");
   add_system_path(policy, "/sys", origin);
   for (const char* path : kServiceRecords) add_system_path(policy, path, origin);

@@ -175,6 +175,16 @@ TEST_F(Files, AReadOnlyProjectCannotBeWritten) {
   EXPECT_TRUE(ok(in_pen("touch new")));
 }
 
+TEST_F(Files, AConfigsGrantOfTheProjectDoesNotDecideItsAccess) {
+  write("~/.config/agentpen/config.toml", "rw = ['~/src/shop']\n");
+  EXPECT_TRUE(has(in_pen("touch new", {"--read-only"}).err, "Read-only file system"));
+  make_directory("out");
+  EXPECT_TRUE(ok(in_pen("touch out/new", {"--read-only", "--rw", "out"})));
+  write("~/.config/agentpen/config.toml", "ro = ['~/src/shop']\n");
+  EXPECT_TRUE(failed(in_pen("touch new", {"--ro", "."})));
+  EXPECT_TRUE(ok(in_pen("touch new")));
+}
+
 TEST_F(Files, HiddenPathsAreEmptyAndStayWhereTheyAre) {
   write("a/b/file", "hush");
   write("dir/file", "hush");

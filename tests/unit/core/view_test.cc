@@ -226,6 +226,61 @@ TEST_F(Views, TheBlacklistViewShowsAllButSecretsAndSockets) {
   EXPECT_EQ(sight("/home/alice/src/shop/x"), "rw");
 }
 
+TEST_F(Views, TheBlacklistViewFollowsSecretsThatWereMoved) {
+  host.request.view = View::blacklist;
+  const Strings moved{"/home/alice/k/a", "/home/alice/k/b", "/srv/cargo/credentials.toml",
+                      "/home/alice/cache/token", "/home/alice/dots/id"};
+  for (const std::string& path : moved) host.file(path);
+  host.file("/home/alice/dots/vimrc");
+  plan();
+  for (const std::string& path : moved) EXPECT_EQ(sight(path), "ro") << path;
+
+  host.symlink("/home/alice/.ssh/work", "../dots/id");
+  host.user.environment.insert({{"KUBECONFIG", "/home/alice/k/a:/home/alice/k/b"},
+                                {"CARGO_HOME", "/srv/cargo/"},
+                                {"GNUPGHOME", "/home/alice"},
+                                {"XDG_CACHE_HOME", "/home/alice/cache"}});
+  plan();
+  for (const std::string& path : moved) EXPECT_EQ(sight(path), "no") << path;
+  EXPECT_EQ(sight("/home/alice/dots/vimrc"), "ro");
+}
+
+TEST_F(Views, TheBlacklistViewMasksASocketThatWasRenamed) {
+  host.request.view = View::blacklist;
+  host.socket("/home/alice/mux/server").file("/home/alice/mux/notes");
+  host.file("/proc/net/unix", "0: 2 0 10000 0001 01 7 /home/alice/mux/server.Xa81\n");
+  plan();
+  EXPECT_EQ(sight("/home/alice/mux/server"), "no");
+  EXPECT_EQ(sight("/home/alice/mux/notes"), "ro");
+}
+
+TEST_F(Views, AWritableGrantWarnsIfTheHostRunsWhatIsInIt) {
+  host.directory("/home/alice/.cargo/bin").directory("/home/alice/.cargo/registry");
+  host.file("/home/alice/dots/bashrc").symlink("/home/alice/.bashrc", "dots/bashrc");
+  host.file("/home/alice/.ssh/config").file("/home/alice/.ssh/known_hosts");
+  host.directory("/home/alice/src/shop/.venv/bin").socket("/tmp/tmux-1000/default");
+  host.user.environment["PATH"] = "/home/alice/src/shop/.venv/bin:/home/alice/.cargo/bin:/usr/bin";
+  const auto warnings_for = [this](const char* path) {
+    host.request.writable_paths = {typed(path_join("/home/alice", path))};
+    plan();
+    return policy->warnings.size();
+  };
+  for (const char* path : {".cargo", "dots", ".ssh", ".ssh/config", "/tmp/tmux-1000/default"}) {
+    EXPECT_EQ(warnings_for(path), 1U) << path;
+  }
+  for (const char* path : {".cargo/registry", ".ssh/known_hosts", "src"}) {
+    EXPECT_EQ(warnings_for(path), 0U) << path;
+  }
+}
+
+TEST_F(Views, AGrantNotesTheSecretsThatItLeavesOut) {
+  host.file("/home/alice/.m2/settings.xml");
+  host.request.read_only_paths = {typed("/home/alice/.m2")};
+  plan();
+  EXPECT_EQ(sight("/home/alice/.m2/settings.xml"), "no");
+  EXPECT_THAT(policy->notes, testing::ElementsAre(HasSubstr(".m2/settings.xml")));
+}
+
 TEST_F(Views, BelowAHiddenDirectoryOnlyNamedGrantsRemain) {
   host.request.view = View::blacklist;
   host.file("/home/alice/.config/a/x").file("/home/alice/.config/b/x");
@@ -252,6 +307,12 @@ TEST_F(Views, AHelperIsNeverTakenFromWhereAPenCanWrite) {
   host.user.environment["PATH"] = ".:/home/alice/src/shop/bin:/home/alice/bin";
   plan();
   EXPECT_EQ(policy->find_helper("pasta"), "/home/alice/bin/pasta");
+}
+
+TEST_F(Views, AHelperIsFoundFromADirectoryThatCannotBeAProject) {
+  host.program("/usr/bin/pasta");
+  host.request.project = "/";
+  EXPECT_EQ(Policy(host.request, host.user, host, "run").find_helper("pasta"), "/usr/bin/pasta");
 }
 
 TEST_F(Views, NoTwoProjectsShareTheirState) {
