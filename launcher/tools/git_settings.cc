@@ -85,11 +85,12 @@ bool show_named_file(Policy& policy, Installs& installs, const GitSetting& setti
   return true;
 }
 
-bool has_global_config(const Policy& policy) {
+bool has_git_config(const Policy& policy) {
   const User& user = policy.user;
   return user.variable("GIT_CONFIG_GLOBAL").starts_with('/') ||
          policy.facts.examine(path_join(user.home, ".gitconfig")) ||
-         policy.facts.examine(path_join(user.config_home(), "git/config"));
+         policy.facts.examine(path_join(user.config_home(), "git/config")) ||
+         policy.facts.examine("/etc/gitconfig");
 }
 
 // It runs in the project, since includeIf asks where the repository is. `git config` starts no
@@ -145,7 +146,7 @@ void add_git_settings(Policy& policy, Installs& installs) {
   for (const char* name : {"git/ignore", "git/attributes"}) {
     show_git_file(policy, path_join(policy.user.config_home(), name));
   }
-  const auto git = has_global_config(policy) ? policy.find_helper("git") : std::nullopt;
+  const auto git = has_git_config(policy) ? policy.find_helper("git") : std::nullopt;
   if (!git) return;
   try {
     add_git_settings(policy, installs, list_git_config(policy, *git));

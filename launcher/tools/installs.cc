@@ -234,9 +234,13 @@ void Installs::show_program(const std::string& path, std::string_view named_by, 
     policy_.show(path, Access::read_only, origin_);
   }
   if (depth >= kDeepestScript) return;
-  if (const auto interpreter = find_interpreter(found->path, policy_.user, facts_)) {
+  const auto interpreter = find_interpreter(found->path, policy_.user, facts_);
+  if (!interpreter) return;
+  Strings needed = find_wrapped(found->path, policy_.user, facts_);
+  needed.push_back(*interpreter);
+  for (const std::string& program : needed) {
     // A script that was not believed passes on the doubt.
-    show_program(*interpreter, believed ? found->path : policy_.request.project, depth + 1);
+    show_program(program, believed ? found->path : policy_.request.project, depth + 1);
   }
 }
 
@@ -262,10 +266,8 @@ void Installs::show_programs_in(const std::string& directory, bool links_only) {
       show_program(path, {}, kDeepestScript);
       // A version manager's shims all lead to the one program.
       if (path_name(directory) == "shims") return;
-    } else if (!links_only && entry.type == FileType::regular) {
-      // Some file systems, and some users, mark every file executable.
-      const std::string head = facts_.read(path, 4).value_or("");
-      if (head.starts_with("#!") || head == "\177ELF") show_program(path, {}, kDeepestScript);
+    } else if (!links_only && entry.type == FileType::regular && looks_like_program(path, facts_)) {
+      show_program(path, {}, kDeepestScript);
     }
   }
 }
@@ -290,6 +292,8 @@ void Installs::show_path_entry(const std::string& directory) {
   if (!is_visible(path) && is_program_directory(path) && !is_checkout(path)) {
     policy_.show(path, Access::read_only, origin_);
   }
+  // People link programs from anywhere into this one.
+  if (path == "/usr/local/bin") return show_programs_in(path, true);
   // The system's and a toolchain's many links stay within them, so they are not followed.
   const bool self_contained = is_within(path, "/usr") || is_within(path, "/nix") ||
                               (root_of(path) != nullptr && path_name(path) != "shims");

@@ -8,6 +8,8 @@
 namespace agentpen::tools {
 namespace {
 
+constexpr std::size_t kLongestWrapper = 2048;
+
 Strings words_of(std::string line) {
   std::ranges::replace_if(line, [](char c) { return c == '\t' || c == '"' || c == '\''; }, ' ');
   Strings words = split(line, ' ');
@@ -19,7 +21,6 @@ Strings words_of(std::string line) {
 bool leads_back(const Resolved& program, const std::string& name, const User& user,
                 const Facts& facts) {
   if (program.path == user.self) return name != path_name(user.self);
-  constexpr std::size_t kLongestWrapper = 2048;
   if (program.file.size > kLongestWrapper) return false;
   const std::string text = facts.read(program.path, kLongestWrapper).value_or("");
   if (!text.starts_with("#!")) return false;
@@ -116,6 +117,32 @@ std::optional<std::string> find_interpreter(const std::string& script, const Use
   if (name->find('/') != std::string::npos) return absolute(*name, user);
   const auto match = search(*name, user, facts);
   return match ? std::optional(match->path) : std::nullopt;
+}
+
+bool looks_like_program(const std::string& path, const Facts& facts) {
+  const std::string head = facts.read(path, 4).value_or("");
+  return head.starts_with("#!") || head == "\177ELF";
+}
+
+Strings find_wrapped(const std::string& script, const User& user, const Facts& facts) {
+  constexpr std::size_t kMostWrapped = 2;
+  const std::string text = facts.read(script, kLongestWrapper).value_or("");
+  if (!text.starts_with("#!") || text.size() == kLongestWrapper) return {};
+  Strings programs;
+  for (const std::string& line : split(text, '\n')) {
+    if (trim(line).starts_with('#') || line.find("$@") == std::string::npos) continue;
+    for (std::string& word : words_of(line)) {
+      for (const std::string_view home : {"$HOME/", "${HOME}/", "~/"}) {
+        if (word.starts_with(home)) word = path_join(user.home, word.substr(home.size()));
+      }
+      const auto found = facts.resolve(word);
+      if (!found || !is_executable(found->file) || !looks_like_program(found->path, facts))
+        continue;
+      programs.push_back(std::move(word));
+      if (programs.size() == kMostWrapped) return programs;
+    }
+  }
+  return programs;
 }
 
 }  // namespace agentpen::tools

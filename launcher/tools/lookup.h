@@ -25,4 +25,12 @@ std::string find_command(const std::string& name, const User& user, const Facts&
 std::optional<std::string> find_interpreter(const std::string& script, const User& user,
                                             const Facts& facts);
 
+// The programs that a short script hands its arguments to by their full paths: at most two, such
+// as an interpreter and what it runs.
+Strings find_wrapped(const std::string& script, const User& user, const Facts& facts);
+
+// Whether a file starts as a program does. Some file systems, and some users, mark every file
+// executable.
+bool looks_like_program(const std::string& path, const Facts& facts);
+
 }  // namespace agentpen::tools

@@ -68,10 +68,21 @@ void add_toolchains(Policy& policy, Installs& installs, const std::string& path)
   for (const std::string& name : split(toolchain_variables(), ' ')) {
     if (!policy.environment.contains(name)) policy.forward_variable(name, {"toolchains"});
   }
-  // With --blacklist the host's cache is in its usual place, where npm cannot bear it read-only.
-  const Mount* cache = policy.bind_showing(path_join(user.real_home, ".npm"));
-  if (cache != nullptr && cache->access == Access::read_only) {
-    policy.set_variable("npm_config_cache", path_join(user.cache_home(), "npm"), {"toolchains"});
+}
+
+// --blacklist would show the host's caches read-only, and nothing could then be downloaded.
+void cover_download_caches(Policy& policy) {
+  if (policy.request.view != View::blacklist) return;
+  for (const std::string& cache : split(download_caches(), ' ')) {
+    const auto found = policy.facts.resolve(expand_home(cache, policy.user.real_home));
+    if (!found || found->file.type != FileType::directory || policy.is_too_broad(found->path))
+      continue;
+    const Mount* bind = policy.bind_showing(found->path);
+    if (bind == nullptr || bind->origin.kind != Origin::Kind::automatic) continue;
+    policy.add({.kind = Mount::Kind::tmpfs,
+                .target = found->path,
+                .access = Access::writable,
+                .origin = {"download cache"}});
   }
 }
 
@@ -93,6 +104,7 @@ void add_login_profiles(Policy& policy, const std::string& path) {
 
 void add_tools(Policy& policy) {
   const std::string path = settle_path(policy);
+  cover_download_caches(policy);
   Installs installs(policy);
   add_command(policy, installs);
   add_toolchains(policy, installs, path);

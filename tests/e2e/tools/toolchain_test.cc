@@ -147,6 +147,32 @@ TEST_F(Toolchains, NpmCanWriteItsCacheInBothViews) {
   EXPECT_EQ(must("ls -A ~/.npm"), "");
 }
 
+TEST_F(Toolchains, CargoAndGoFetchIntoTheirOwnCachesInTheBlacklistView) {
+  write("~/dep/Cargo.toml", "[package]\nname = \"dep\"\nversion = \"0.1.0\"\n");
+  write("~/dep/src/lib.rs", "");
+  git_init("~/dep");
+  write("Cargo.toml",
+        "[package]\nname = \"a\"\nversion = \"0.1.0\"\n"
+        "[dependencies]\ndep = { git = \"file:///home/alice/dep\" }\n");
+  write("src/lib.rs", "");
+  write("~/proxy/example.com/m/@v/v1.0.0.mod", "module example.com/m\n");
+  write("~/proxy/example.com/m/@v/v1.0.0.info", R"({"Version": "v1.0.0"})");
+  must("mkdir -p ~/.cargo/git ~/.cargo/registry ~/go/pkg/mod; touch ~/.cargo/.package-cache");
+  const Result result = in_pen(
+      "cargo fetch && GOPROXY=file://$HOME/proxy GOSUMDB=off go list -m example.com/m@v1.0.0 && "
+      "ls ~/go/pkg/mod",
+      {"--blacklist"});
+  EXPECT_EQ(result.out, "example.com/m v1.0.0\ncache\n") << result;
+  EXPECT_EQ(must("find ~/.cargo/git ~/go/pkg/mod -mindepth 1"), "");
+}
+
+TEST_F(Toolchains, TheSystemsGitSettingsCarryInWithoutAGlobalConfig) {
+  const How how{.setup =
+                    "writable /etc; git config -f /etc/gitconfig core.autocrlf input; "
+                    "git config -f /etc/gitconfig credential.helper store"};
+  EXPECT_EQ(in_pen("git config --list", {}, how).out, "core.autocrlf=input\n");
+}
+
 TEST_F(Toolchains, GitCommitsAsTheUserWithoutSigningOrCredentials) {
   write("~/.config/git/config", "[user]\nname = Alice \\\"A\\\" B\nemail = home@example.com\n");
   write("~/.gitconfig",

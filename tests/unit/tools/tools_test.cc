@@ -184,6 +184,28 @@ TEST_F(Tools, ShowsAnInterpreterThatIsNotOnPath) {
   expect_unseen("~/lang/token");
 }
 
+TEST_F(Tools, ShowsWhatTheUsersWrapperStartsButNotWhatAProjectsDoes) {
+  const std::string wrapper = "#!/usr/bin/sh\nexec \"$HOME/app/bin/tool\" --key ~/app/key \"$@\"\n";
+  program("~/bin/tool", wrapper);
+  program("tool", wrapper);
+  program("~/app/bin/tool");
+  program("~/app/key", "secret");
+  file("~/app/lib/data");
+  plan(at("~/bin/tool"));
+  expect_seen("~/app/bin/tool ~/app/lib/data");
+  expect_unseen("~/app/key");
+  plan("./tool");
+  expect_unseen("~/app/bin/tool ~/app/lib/data");
+}
+
+TEST_F(Tools, FollowsTheLinksInUsrLocalBin) {
+  program("~/.nvm/versions/node/v22/bin/node");
+  link("/usr/local/bin/node", "~/.nvm/versions/node/v22/bin/node");
+  set("PATH", "/usr/local/bin:/usr/bin");
+  plan();
+  expect_seen("/usr/local/bin/node");
+}
+
 TEST_F(Tools, MiseShimsGetTheirProgramAndVersionsButNotItsVariables) {
   program("~/apps/mise");
   link("~/.local/share/mise/shims/tool", "~/apps/mise");
