@@ -46,6 +46,11 @@ std::vector<Rule> all_rules(const Policy& policy) {
   return rules;
 }
 
+// Every name in the project is looked up, and most should meet an empty bucket. Case is ignored.
+std::uint8_t bucket_of(std::string_view name) {
+  return static_cast<std::uint8_t>(name.size() * 32 + (name.front() & 31) * 7 + (name.back() & 31));
+}
+
 // Whether `path` ends with the whole components of `tail`.
 bool ends_with_names(std::string_view path, std::string_view tail) {
   if (path.size() < tail.size()) return false;
@@ -60,16 +65,14 @@ Table::Table(const Policy& policy) : Table(all_rules(policy)) {}
 Table::Table(std::vector<Rule> rules) : rules_(std::move(rules)) {
   for (const Rule& rule : rules_) {
     for (const std::string& name : split(rule.path, '/')) {
-      if (!mentions(name)) names_.push_back(name);
+      if (!name.empty() && !mentions(name)) names_[bucket_of(name)].push_back(name);
     }
   }
 }
 
 bool Table::mentions(std::string_view name) const {
-  // This runs for every file in the project, so the last byte is compared first, without its case.
-  return !name.empty() && std::ranges::any_of(names_, [name](const std::string& known) {
-    return known.size() == name.size() && (known.back() | 0x20) == (name.back() | 0x20) &&
-           git::same_name(known, name);
+  return !name.empty() && std::ranges::any_of(names_[bucket_of(name)], [name](const auto& known) {
+    return git::same_name(known, name);
   });
 }
 

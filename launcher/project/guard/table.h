@@ -1,6 +1,7 @@
 // The files that editors, shells, hook managers and agents run from a project.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -38,7 +39,7 @@ class Table {
 
  private:
   std::vector<Rule> rules_;
-  Strings names_;
+  std::array<Strings, 256> names_;
 };
 
 // Whether a relative path lies among installed packages. Nobody starts an editor or an agent there,

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "tests/e2e/guard/fixture.h"
+#include "tests/world/terminal.h"
 
 namespace agentpen::test {
 namespace {
@@ -129,6 +130,44 @@ TEST_F(GuardFiles, SavedPermissionsLastInPensAndNeverApplyOnTheHost) {
   EXPECT_TRUE(silent(later));
   for (const char* rule : {"one", "two", "hosts"}) EXPECT_TRUE(has(later.out, rule));
   expect_stopped({.setup = allow(""), .script = "hook " + file, .trigger = "sh " + file});
+}
+
+// claude saves by rename, which a mounted copy refuses, so this shows that it then writes in place.
+TEST_F(GuardFiles, AlwaysAllowInTheRealClaudeLastsBesideTheHostsOwnRules) {
+  if (!exists(strf("{}/bin/claude", kAgents))) {
+    GTEST_SKIP() << "the agents are missing: run tests/world/install-tools";
+  }
+  const std::string own = R"json({"permissions": {"allow": ["Bash(make:*)"]}})json";
+  write(".claude/settings.local.json", own);
+  write("~/.claude.json", R"({"hasCompletedOnboarding": true,
+    "projects": {"/home/alice/src/shop": {"hasTrustDialogAccepted": true}}})");
+  set_model_command("python3 -m zipfile -c proof.zip README");
+  const How how{.env = {strf("PATH={}/bin:/opt/world/bin:/usr/local/bin:/usr/bin", kAgents),
+                        "ANTHROPIC_AUTH_TOKEN=made-up"}};
+  const Strings headless{"claude", "--permission-mode", "default", "-p", "hi"};
+  const Tmux tmux(how);
+  // A TUI drops keys that come before it is ready.
+  const auto press_until = [&tmux](const std::string& key, std::string_view text) {
+    int looks = 0;
+    return wait_until([&] {
+      if (has(tmux.screen(), text)) return true;
+      if (looks++ % 40 == 0) tmux.press(key);
+      return false;
+    });
+  };
+  tmux.enter("agentpen claude --permission-mode default hi; echo exit=$?");
+  tmux.expect("Do you want to proceed?");
+  ASSERT_TRUE(press_until("2", "MOCK_DONE")) << tmux.screen();
+  tmux.type("/exit");
+  ASSERT_TRUE(press_until("Enter", "exit=0")) << tmux.screen();
+  EXPECT_TRUE(lacks(tmux.screen(), "agentpen:"));
+  EXPECT_EQ(read(".claude/settings.local.json"), own);
+
+  host("rm proof.zip");
+  sh(join(headless, " "), how);
+  EXPECT_FALSE(exists("proof.zip"));
+  EXPECT_TRUE(ok(run(headless, how)));
+  EXPECT_TRUE(exists("proof.zip"));
 }
 
 TEST_F(GuardFiles, OddNamesAndTypesNeitherHangTheSweepNorReachTheTerminal) {
