@@ -1,7 +1,5 @@
 #include "launcher/project/git/layout.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <cctype>
 #include <climits>
@@ -26,8 +24,8 @@ bool is_plain_step(std::string_view line) {
 }  // namespace
 
 bool same_name(std::string_view left, std::string_view right) {
-  return left.size() == right.size() &&
-         (left.empty() || strncasecmp(left.data(), right.data(), left.size()) == 0);
+  const auto folded = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return left.size() == right.size() && std::ranges::equal(left, right, {}, folded, folded);
 }
 
 bool is_dot_git(std::string_view name) { return same_name(name, ".git"); }

@@ -79,7 +79,8 @@ Mender::Outcome Mender::mend_entry(const std::string& path, Entry& entry, Disarm
       if (entry.role == Role::anchor) {
         return has_type(path, FileType::directory) ? Outcome::remount : Outcome::forget;
       }
-      if (pen_ != nullptr) {
+      // An overlay's mask is on the overlay's own name, which the host's rename does not touch.
+      if (pen_ != nullptr && !run_.policy.request.overlay) {
         run_.custody.note(path,
                           "was replaced during the run, which let the pen read it for a moment");
       }

@@ -284,5 +284,15 @@ TEST_F(GuardSecrets, OneThatTheHostReplacesIsMaskedAgain) {
   }
 }
 
+TEST_F(GuardSecrets, UnderTheOverlayAReplacedOneIsNeverExposed) {
+  write(".env", "old\n");
+  Process process = paused_pen("(until [ -e /tmp/stop ]; do cat .env; done) &",
+                               ": > /tmp/stop; wait; cat .env", {"--overlay"});
+  host("for i in 1 2 3 4 5; do sed -i s/$/x/ .env; done");
+  const Result result = resume(process);
+  EXPECT_TRUE(silent(result));
+  EXPECT_EQ(result.out, "paused\n");
+}
+
 }  // namespace
 }  // namespace agentpen::test

@@ -75,7 +75,9 @@ int main(int argc, char** argv) {
       continue;
     }
     const bool in_call = WSTOPSIG(status) == (SIGTRAP | 0x80);
-    if (in_call && steps_left > 0 && has_taken_step(pid, entered) && --steps_left == 0) {
+    const bool stepped = in_call && steps_left > 0 && has_taken_step(pid, entered);
+    if (stepped) --steps_left;
+    if (stepped && steps_left == 0) {
       for (const pid_t each : traced) {
         if (victims == "all" || each == (victims == "self" ? pid : first)) kill(each, SIGKILL);
       }
