@@ -1,6 +1,7 @@
 #include "launcher/project/git/index.h"
 
 #include "launcher/base/path.h"
+#include "proxy/wire/cursor.h"
 
 namespace agentpen::git {
 namespace {
@@ -9,53 +10,28 @@ constexpr std::size_t kIndexLimit = std::size_t{1} << 30U;
 constexpr std::uint32_t kNameLengthMask = 0xfff;
 constexpr std::uint32_t kHasExtendedFlags = 0x4000;
 
-// Once it has run past the end, it gives only empty results.
-class IndexCursor {
- public:
-  explicit IndexCursor(std::string_view bytes) : rest_(bytes) {}
+using proxy::Cursor;
 
-  bool ok() const { return ok_; }
-  std::size_t left() const { return rest_.size(); }
+std::string_view take_until_nul(Cursor& cursor) {
+  const std::string_view text = cursor.take(cursor.rest().find('\0'));
+  cursor.take(1);
+  return text;
+}
 
-  std::string_view take(std::size_t count) {
-    ok_ = ok_ && count <= rest_.size();
-    if (!ok_) return {};
-    const std::string_view taken = rest_.substr(0, count);
-    rest_.remove_prefix(count);
-    return taken;
+// Seven bits a byte, where each further byte also adds one.
+std::size_t take_offset(Cursor& cursor) {
+  std::size_t byte = cursor.number(1);
+  std::size_t value = byte & 0x7fU;
+  for (int more = 0; (byte & 0x80U) != 0 && more < 4; ++more) {
+    byte = cursor.number(1);
+    value = (value + 1) << 7U | (byte & 0x7fU);
   }
+  return value;
+}
 
-  std::uint32_t number(std::size_t bytes) {
-    std::uint32_t value = 0;
-    for (const char c : take(bytes)) value = value << 8U | static_cast<unsigned char>(c);
-    return value;
-  }
-
-  std::string_view until_nul() {
-    const std::string_view text = take(rest_.find('\0'));
-    take(1);
-    return text;
-  }
-
-  // Seven bits a byte, where each further byte also adds one.
-  std::size_t offset() {
-    std::size_t byte = number(1);
-    std::size_t value = byte & 0x7fU;
-    for (int more = 0; (byte & 0x80U) != 0 && more < 4; ++more) {
-      byte = number(1);
-      value = (value + 1) << 7U | (byte & 0x7fU);
-    }
-    return value;
-  }
-
- private:
-  std::string_view rest_;
-  bool ok_ = true;
-};
-
-bool read_entry(IndexCursor& cursor, std::uint32_t version, std::size_t hash_size,
-                std::string& path, IndexEntry& entry) {
-  const std::size_t start = cursor.left();
+bool read_entry(Cursor& cursor, std::uint32_t version, std::size_t hash_size, std::string& path,
+                IndexEntry& entry) {
+  const std::size_t start = cursor.rest().size();
   cursor.take(24);  // times, device and inode
   entry.mode = cursor.number(4);
   cursor.take(12);  // owner, group and size
@@ -64,13 +40,13 @@ bool read_entry(IndexCursor& cursor, std::uint32_t version, std::size_t hash_siz
   entry.flags = flags & ~kNameLengthMask;
   if ((flags & kHasExtendedFlags) != 0) entry.flags |= cursor.number(2) << 16U;
   if (version == 4) {
-    const std::size_t dropped = cursor.offset();
+    const std::size_t dropped = take_offset(cursor);
     if (dropped > path.size()) return false;
     path.resize(path.size() - dropped);
-    path += cursor.until_nul();
+    path += take_until_nul(cursor);
   } else {
-    path = cursor.until_nul();
-    cursor.take((8 - (start - cursor.left()) % 8) % 8);
+    path = take_until_nul(cursor);
+    cursor.take((8 - (start - cursor.rest().size()) % 8) % 8);
   }
   entry.path = path;
   return cursor.ok() &&
@@ -79,7 +55,7 @@ bool read_entry(IndexCursor& cursor, std::uint32_t version, std::size_t hash_siz
 
 std::optional<std::string> read_index(std::string_view bytes, std::size_t hash_size,
                                       const IndexVisitor* visit) {
-  IndexCursor cursor(bytes);
+  Cursor cursor(bytes);
   if (cursor.take(4) != "DIRC") return std::nullopt;
   const std::uint32_t version = cursor.number(4);
   if (version < 2 || version > 4) return std::nullopt;
@@ -90,12 +66,12 @@ std::optional<std::string> read_index(std::string_view bytes, std::size_t hash_s
     if (visit != nullptr) (*visit)(entry);
   }
   std::string shared;
-  while (cursor.ok() && cursor.left() > hash_size) {
+  while (cursor.ok() && cursor.rest().size() > hash_size) {
     const std::string_view name = cursor.take(4);
-    const std::string_view extension = cursor.take(cursor.number(4));
+    const std::string_view extension = cursor.counted(4);
     if (name == "link") shared = "sharedindex." + to_hex(extension.substr(0, hash_size));
   }
-  if (!cursor.ok() || cursor.left() != hash_size) return std::nullopt;
+  if (!cursor.ok() || cursor.rest().size() != hash_size) return std::nullopt;
   return shared;
 }
 
