@@ -29,7 +29,10 @@ class Race {
     const Time deadline = context_.loop.now() + kConnectTime;
     auto next = addresses.begin();
     while (!result_.socket && (next != addresses.end() || running_ > 0)) {
-      if (next != addresses.end() && !enter(*next++, deadline)) continue;
+      if (next != addresses.end()) {
+        const bool entered = enter(*next++, deadline);
+        if (!entered) continue;
+      }
       const Time until = next != addresses.end() ? context_.loop.now() + kAttemptDelay : kNever;
       const int woken = co_await alarm_.sleep_until(until);
       if (woken == -ECANCELED) break;

@@ -3,6 +3,7 @@ proxy_sources = files(
   'allowlist.cc',
   'broker/broker.cc',
   'broker/link.cc',
+  'broker/openssl.cc',
   'broker/rewrite.cc',
   'connection.cc',
   'dial.cc',
@@ -31,7 +32,8 @@ proxy_dependencies = [
   threads,
   dependency('boost'),
   dependency('liburing', static: static),
-  dependency('openssl', static: static),
+  cpp.find_library('dl', required: false),
+  dependency('openssl', version: '>=3').partial_dependency(compile_args: true, includes: true),
 ]
 # res_nquery moved into libc with glibc 2.34.
 if not cpp.has_function('res_nquery')

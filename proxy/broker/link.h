@@ -12,7 +12,7 @@ struct ssl_st;
 
 namespace agentpen::proxy {
 
-// The certificate authorities to trust. Making one is what first initialises OpenSSL.
+// The certificate authorities to trust. Making one is what loads OpenSSL.
 class Trust {
  public:
   // The system's store, and `ca_files`. Throws if one of those holds no certificate.

@@ -77,6 +77,18 @@ TEST_F(Broker, AnUnknownAuthorityIsTrustedOnlyWhenTheUserNamesIt) {
             "first\nsecond\n");
 }
 
+TEST_F(Broker, OnlyABrokerNeedsOpenSslAndItsAbsenceIsAClearError) {
+  const How how{.env = {strf("ANTHROPIC_API_KEY={}", kKey)},
+                .setup =
+                    "for f in /usr/lib*/libssl.so.3 /usr/lib/*/libssl.so.3; do "
+                    "[ ! -e $f ] || mount --bind /dev/null $f; done"};
+  EXPECT_TRUE(ok(in_pen("true", {"--agent", "claude"}, how)));
+  const Result result = in_pen("echo ran", {"--broker", "--agent", "claude"}, how);
+  EXPECT_EQ(result.status, 125);
+  EXPECT_EQ(result.out, "");
+  EXPECT_TRUE(has(result.err, "libssl3"));
+}
+
 TEST_F(Broker, TheUpstreamProxyIsHonouredAndSeesNoKey) {
   const Process proxy = serve("exec " + peer("serve_proxy"), 3128, {.net = Net::internet});
   EXPECT_EQ(brokered("api /", {"--upstream-proxy", kProxyUrl}).wait().out,

@@ -265,6 +265,7 @@ TEST_P(Loop, ConnectionsInSequenceLeaveMemoryAndDescriptorsFlat) {
   const long memory = resident_kb(pen);
   const std::size_t sockets = occurrences(descriptors(pen), "socket:");
   pen.send("\n");
+  for (int made = 0; made < count; made += 1000) pen.wait_for(strf("<{}>", made));
   pen.wait_for("done");
   EXPECT_TRUE(wait_until([&] { return occurrences(descriptors(pen), "socket:") <= sockets; }));
   EXPECT_LT(resident_kb(pen) - memory, 512);

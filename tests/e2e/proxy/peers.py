@@ -140,7 +140,9 @@ def siege(name):
 def churn(name, count):
     address = (socket.gethostbyname(name), 9001)
     for phase, rounds in ("warm", 1000), ("done", int(count)):
-        for _ in range(rounds):
+        for number in range(rounds):
+            if number % 1000 == 0:
+                say(f"<{number}>")
             with socket.socket() as connection:
                 connection.connect(address)
                 assert outcome(connection) == b"hi<end>"
