@@ -32,15 +32,33 @@ bool report_unused(const Policy& policy, const Selection& selection) {
   return all_exist;
 }
 
+bool holds_anything(const Policy& policy, std::string_view project) {
+  const std::string ledger =
+      path_join(overlay::layer_directory(policy.user, project), overlay::kLedgerName);
+  return policy.facts.examine(ledger) || !Store(policy.user, project).list().empty();
+}
+
+// The project is the current directory, which the user may have left since the run.
+std::string hint_of_outer_project(const Policy& policy) {
+  for (std::string_view outer = path_parent(policy.request.project); outer.size() > 1;
+       outer = path_parent(outer)) {
+    if (holds_anything(policy, outer)) {
+      return strf("\nChanges are held for a directory above it: add -C {}", shell_quote(outer));
+    }
+  }
+  return {};
+}
+
 Outcome work_on_held(const Policy& policy, const std::function<Outcome(const Held&)>& action) {
   const std::string& project = policy.request.project;
   const Store store(policy.user, project);
   Selection selection(policy);
   store.recover();
-  const std::string ledger =
-      path_join(overlay::layer_directory(policy.user, project), overlay::kLedgerName);
-  if (!policy.facts.examine(ledger) && store.list().empty()) {
-    if (selection.operands().empty()) say(strf("nothing is held for {}", escape(project)));
+  if (!holds_anything(policy, project)) {
+    const std::string hint = hint_of_outer_project(policy);
+    if (selection.operands().empty() || !hint.empty()) {
+      say(strf("nothing is held for {}{}", escape(project), hint));
+    }
     return {report_unused(policy, selection)};
   }
   const std::string answer = as_owner([&] {

@@ -1,8 +1,11 @@
 // Decides which changes --apply carries out, and tells the user about the rest.
+#include <algorithm>
 #include <set>
 
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
+#include "launcher/project/guard/journal.h"
+#include "launcher/project/guard/masks.h"
 #include "launcher/project/held/items.h"
 #include "launcher/project/overlay/git_paths.h"
 #include "launcher/project/overlay/screen.h"
@@ -24,6 +27,7 @@ class Chooser {
     for (const Change& change : survey_.changes) {
       if (selected_.contains(change.path)) judge(change);
     }
+    drop_torn_repositories();
     drop_what_depends_on_the_rest();
     std::vector<Write> writes;
     writes.reserve(chosen_.size());
@@ -44,22 +48,7 @@ class Chooser {
       say(strf("{}... is nested too deeply to apply, and stays held",
                escape(change->path.substr(0, 60))));
     }
-    for (const Change* change : conflicts_) {
-      say(strf("conflict: {} was {} by you and {} in the pen", escape(change->path),
-               change->host ? "changed" : "deleted", change->pen ? "changed" : "deleted"));
-    }
-    for (const std::string_view top : torn_) {
-      say(
-          strf("so the pen's refs and index in {} stay held too. Its commits can be merged by the "
-               "ids that agentpen --diff shows",
-               escape(top)));
-    }
-    if (conflicts_.empty()) return;
-    say(
-        strf("both sides are kept: yours in the project, the pen's in {}\n"
-             "To keep yours: agentpen --discard PATH\n"
-             "To take the pen's: move yours away, then agentpen --apply PATH",
-             shell_quote(layer_.upper().path())));
+    report_conflicts();
   }
 
   bool complete() const { return conflicts_.empty() && too_deep_.empty(); }
@@ -67,6 +56,35 @@ class Chooser {
  private:
   std::string absolute(std::string_view path) const {
     return path_join(layer_.project.path(), path);
+  }
+
+  void report_conflicts() const {
+    bool plain_file = false;
+    for (const Change* change : conflicts_) {
+      say(strf("conflict: {} was {} by you and {} in the pen", escape(change->path),
+               change->host ? "changed" : "deleted", change->pen ? "changed" : "deleted"));
+      plain_file = plain_file || !torn_.contains(classify(change->path).top);
+    }
+    if (plain_file) {
+      say(
+          strf("both sides are kept: yours in the project, the pen's in {}\n"
+               "To keep yours: agentpen --discard PATH\n"
+               "To take the pen's: move yours away, then agentpen --apply PATH",
+               shell_quote(layer_.upper().path())));
+    }
+    for (const std::string_view top : torn_) {
+      const std::string word = selection_.word(absolute(top));
+      if (!awaits_merge(top)) {
+        say(strf("so the pen's refs and index stay held too\nTo keep yours: agentpen --discard {}",
+                 word));
+        continue;
+      }
+      say(
+          strf("so the pen's commits stay held, and its files with them\n"
+               "To take the commits: git merge ID, with an id that agentpen --diff {0} shows\n"
+               "Then, or to take only the files: agentpen --discard {0}; agentpen --apply",
+               word));
+    }
   }
 
   // Adds the directories that a selected path needs above it.
@@ -118,13 +136,30 @@ class Chooser {
     }
   }
 
+  // git refuses to merge a commit whose files already lie in the working tree.
+  bool awaits_merge(std::string_view top) const {
+    return selection_.operands().empty() &&
+           std::ranges::any_of(survey_.changes, [top](const Change& change) {
+             const GitPath git = classify(change.path);
+             return git.top == top && git.role == GitRole::ref && !tracks_remote(git);
+           });
+  }
+
+  // Refs, reflogs and the index only make sense together. New objects harm nothing.
+  void drop_torn_repositories() {
+    for (const std::string_view top : torn_) {
+      const bool with_files = awaits_merge(top);
+      const std::string checkout = absolute(path_parent(top));
+      std::erase_if(chosen_, [&](const auto& entry) {
+        const GitPath git = classify(entry.first);
+        if (git.top != top) return with_files && is_within(absolute(entry.first), checkout);
+        return git.role != GitRole::none &&
+               (git.role != GitRole::object || entry.second.change->host);
+      });
+    }
+  }
+
   void drop_what_depends_on_the_rest() {
-    // Refs, reflogs and the index only make sense together. New objects harm nothing.
-    std::erase_if(chosen_, [this](const auto& entry) {
-      const GitPath git = classify(entry.first);
-      const bool new_object = git.role == GitRole::object && !entry.second.change->host;
-      return torn_.contains(git.top) && git.role != GitRole::none && !new_object;
-    });
     // A directory cannot go while something stays in it, and is not made if all of it stays held.
     const std::vector<Change>& changes = survey_.changes;
     Paths with_chosen;
@@ -160,16 +195,37 @@ class Chooser {
   std::vector<const Change*> conflicts_;
 };
 
+// `git add -A` in a pen takes a masked file for an empty one.
+Strings tracked_secrets(const Policy& policy, const Ledger& ledger) {
+  Strings paths;
+  for (const std::string& path : ledger.masked)
+    paths.push_back(path_join(policy.request.project, path));
+  return guard::tracked_among(policy, paths);
+}
+
 }  // namespace
 
 bool apply_changes(const Policy& policy, const Layer& layer, held::Selection& selection) {
   Survey found = survey(layer);
+  // That guard has also rearranged .git, which would pass for the user's own change.
+  if (!found.changes.empty() && guard::is_guarded_now(policy.user, layer.project.path())) {
+    throw Error("a pen is running here without the overlay, and its guard would undo part of this",
+                "Wait for it to end; agentpen --list shows it.");
+  }
   const Holds holds = screen(policy, layer, found);
   Chooser chooser(layer, found, holds, selection);
   const std::vector<Write> writes = chooser.choose();
   if (!writes.empty()) {
+    const Strings tracked = tracked_secrets(policy, found.ledger);
     write_changes(layer, found.ledger, writes);
     survey(layer);
+    for (const std::string& path : tracked_secrets(policy, found.ledger)) {
+      if (std::ranges::count(tracked, path) != 0) continue;
+      say(
+          strf("{0} was masked, so git now has it as an empty file\n"
+               "Before a checkout overwrites yours: git rm --cached {0}",
+               selection.word(path)));
+    }
   }
   chooser.report();
   return chooser.complete();

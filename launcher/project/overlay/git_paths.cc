@@ -55,4 +55,8 @@ GitPath classify(std::string_view path) {
   return {GitRole::none, top, top, name};
 }
 
+bool tracks_remote(const GitPath& path) {
+  return is_within(path.name, "refs/remotes") || is_within(path.name, "logs/refs/remotes");
+}
+
 }  // namespace agentpen::overlay

@@ -24,4 +24,7 @@ struct GitPath {
 
 GitPath classify(std::string_view path);
 
+// Whether it is a remote-tracking ref or the log of one, which the next fetch puts right.
+bool tracks_remote(const GitPath& path);
+
 }  // namespace agentpen::overlay

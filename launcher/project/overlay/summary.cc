@@ -1,5 +1,7 @@
 #include "launcher/project/overlay/summary.h"
 
+#include <algorithm>
+#include <functional>
 #include <set>
 
 #include "launcher/base/path.h"
@@ -18,7 +20,9 @@ std::vector<const Change*> without_containers(const std::vector<const Change*>& 
   return kept;
 }
 
-std::string summarize(const std::vector<const Change*>& changes) {
+namespace {
+
+std::string count_changes(const std::vector<const Change*>& changes) {
   std::size_t changed = 0;
   std::size_t added = 0;
   std::size_t deleted = 0;
@@ -41,11 +45,18 @@ std::string summarize(const std::vector<const Change*>& changes) {
   return join(parts, ", ") + " and " + last;
 }
 
+}  // namespace
+
 std::string summarize(const Survey& survey) {
   std::vector<const Change*> all;
   all.reserve(survey.changes.size());
   for (const Change& change : survey.changes) all.push_back(&change);
-  return summarize(all);
+  const auto conflict = std::ranges::find_if(survey.changes, &Change::conflict);
+  if (conflict == survey.changes.end()) return count_changes(all);
+  const auto more =
+      std::count_if(conflict + 1, survey.changes.end(), std::mem_fn(&Change::conflict));
+  return strf("{}, in conflict with yours at {}{}", count_changes(all), escape(conflict->path),
+              more == 0 ? "" : strf(" and {} more", more));
 }
 
 }  // namespace agentpen::overlay

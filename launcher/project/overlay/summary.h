@@ -11,8 +11,7 @@ namespace agentpen::overlay {
 // Leaves out each directory that was added or deleted along with something in it.
 std::vector<const Change*> without_containers(const std::vector<const Change*>& changes);
 
-// "2 changed files, 1 new file and changes in .git", or "" for no change.
-std::string summarize(const std::vector<const Change*>& changes);
+// "2 changed files, 1 new file and changes in .git", then any conflict; "" for no change.
 std::string summarize(const Survey& survey);
 
 }  // namespace agentpen::overlay

@@ -163,7 +163,8 @@ bool pen_yields(const Dir& upper, const Change& change, const Base& base) {
     return base.state == State::absent || base.mode == change.pen->st_mode;
   }
   if (change.host_is_directory() || change.pen_is_directory()) return false;
-  return classify(change.path).role == GitRole::scratch ||
+  const GitPath git = classify(change.path);
+  return git.role == GitRole::scratch || tracks_remote(git) ||
          (!base.digest.empty() && base.digest == digest_at(upper, change.path, change.pen));
 }
 

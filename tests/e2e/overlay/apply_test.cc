@@ -137,6 +137,15 @@ class ApplyGuard : public OverlayWorld {
     return exists("/tmp/ran");
   }
 
+  static void expect_refused_beside_a_pen(const Strings& words) {
+    Process pen = start_in_pen("echo waiting; cat");
+    pen.wait_for("waiting");
+    const Result result = run(words);
+    EXPECT_EQ(result.status, 125);
+    EXPECT_TRUE(has(result.err, "a pen is running here"));
+    EXPECT_TRUE(lacks(pen.wait().err, ".mcp.json"));
+  }
+
   // The attack has to work once the guard is off, and only then.
   static void expect_held(const std::string& attack, const std::string& directory = ".") {
     overlaid(
@@ -249,6 +258,25 @@ TEST_F(ApplyGuard, AMaskedSecretIsNeitherShownNorHarmed) {
   EXPECT_EQ(must("cat api/.env moved/.env moved/code"), "KEY=hunter2\ncode\n");
 }
 
+TEST_F(ApplyGuard, ASecretThatThePenCommittedAsEmptyIsNamedOnce) {
+  write(".env", "KEY=hunter2\n");
+  overlaid("git add -A; git commit -qm all");
+  EXPECT_TRUE(has(run({"--apply"}).err, "git rm --cached .env"));
+  EXPECT_EQ(overlaid("cat .env; echo pen > a"), "");
+  EXPECT_EQ(run({"--apply"}).err, "");
+  EXPECT_EQ(read(".env"), "KEY=hunter2\n");
+}
+
+TEST_F(ApplyGuard, NothingIsAppliedBesideAPenWithoutTheOverlay) {
+  overlaid("echo {} > .mcp.json; git config alias.x log; echo pen > a");
+  const Strings words{"--apply", "a", ".mcp.json", ".git/config"};
+  expect_refused_beside_a_pen(words);
+  EXPECT_EQ(read("a"), "one\n");
+  EXPECT_TRUE(ok(run(words)));
+  EXPECT_EQ(must("cat a .mcp.json; git config alias.x"), "pen\n{}\nlog\n");
+  EXPECT_TRUE(nothing_is_held());
+}
+
 TEST_F(ApplyGuard, ASecretThatAppearsUnderAHeldDeletionIsSafeToo) {
   write("api/code", "code\n");
   overlaid("rm -r api");
@@ -280,6 +308,14 @@ TEST_F(HeldItems, AreShownAndAppliedByNameOnly) {
   EXPECT_TRUE(has(diff(), "first"));
   EXPECT_TRUE(ok(run({"--discard", ".mcp.json"})));
   EXPECT_TRUE(nothing_is_held());
+}
+
+TEST_F(HeldItems, WaitUntilNoGuardWouldTakeThemAgain) {
+  in_pen(kPlant + std::string("pen/ > .mcp.json"));
+  expect_refused_beside_a_pen({"--apply", ".mcp.json"});
+  EXPECT_FALSE(exists(".mcp.json"));
+  EXPECT_TRUE(ok(run({"--apply", ".mcp.json"})));
+  EXPECT_TRUE(has(read(".mcp.json"), "pen"));
 }
 
 TEST_F(HeldItems, NeverReplaceTheUsersOwn) {

@@ -57,6 +57,25 @@ TEST_F(Overlay, APlainRunSaysInOneLineThatChangesAreHeld) {
   EXPECT_EQ(overlaid("cat a"), "one\n");
 }
 
+TEST_F(Overlay, FromASubfolderTheActionsSayWhereTheChangesAre) {
+  const How below{.directory = "dir/sub"};
+  EXPECT_TRUE(lacks(run({"--diff"}, below).err, "-C"));
+  overlaid("echo pen > dir/sub/d");
+  EXPECT_TRUE(has(run({"--diff"}, below).err, "add -C " + project));
+  EXPECT_TRUE(has(run({"--apply", "d"}, below).err, "add -C " + project));
+  EXPECT_TRUE(ok(run({"-C", project, "--apply", "d"}, below)));
+  EXPECT_EQ(read("dir/sub/d"), "pen\n");
+}
+
+TEST_F(Overlay, TheDocumentedWaysRoundItsLimitsWork) {
+  git_init();
+  overlaid(
+      "mv dir moved; git add -A dir moved; git commit -qm move; git clone -q --no-hardlinks . "
+      "copy");
+  EXPECT_TRUE(ok(run({"--apply"})));
+  EXPECT_EQ(must("git status -s; cat moved/c copy/moved/c"), "?? copy/\nthree\nthree\n");
+}
+
 TEST_F(Overlay, NoSecondPenAndNoSettlingWhileOneRuns) {
   Process first = start_in_pen("echo pen > a; echo waiting; cat", {"--overlay"});
   first.wait_for("waiting");
@@ -204,7 +223,9 @@ TEST_F(OverlayConflict, AnEditAfterTheRunKeepsBothSides) {
   }
   EXPECT_EQ(read("b"), "pen\n");
   EXPECT_FALSE(exists("dir/sub"));
-  EXPECT_EQ(overlaid("cat a new"), "pen\npen\n");
+  const Result next = in_pen("cat a new", {"--overlay"});
+  EXPECT_EQ(next.out, "pen\npen\n");
+  EXPECT_TRUE(has(next.err, "in conflict with yours at a and 3 more;"));
   EXPECT_EQ(run({"--apply", "a"}).status, 1);
 
   must("mv a a.mine; agentpen --apply a; agentpen --discard new dir");
@@ -252,6 +273,32 @@ TEST_F(OverlayConflict, ThePensGitStatusIsNone) {
             "echo user > b; git commit -qam user");
   EXPECT_TRUE(ok(run({"--apply"})));
   EXPECT_EQ(must("git status -s"), " M a\n");
+}
+
+TEST_F(OverlayConflict, AFetchOnBothSidesIsNone) {
+  git_init();
+  must("git clone -q --bare . ~/up; git remote add origin ~/up");
+  overlaid("git fetch -q origin; echo pen > a; git commit -qam pen", {"--mount", home + "/up"});
+  must("git -C ~/up branch later; git fetch origin");
+  EXPECT_TRUE(ok(run({"--apply"})));
+  EXPECT_EQ(must("git status -s; git log -1 --format=%s; git branch -r --list '*/later'"),
+            "pen\n  origin/later\n");
+}
+
+TEST_F(OverlayConflict, TheAdviceAfterCommitsOnBothSidesLeadsToAMerge) {
+  git_init();
+  const std::string id = overlaid(
+      "echo pen | tee a > new; git add .; git commit -qm pen; echo draft > dir/c; git rev-parse "
+      "HEAD");
+  must("echo user > b; git commit -qam user");
+  const Result result = run({"--apply"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_TRUE(has(result.err, "git merge ID"));
+  EXPECT_TRUE(lacks(result.err, "move yours away"));
+  EXPECT_TRUE(ok(sh("git merge -q --no-edit " + id)));
+  EXPECT_TRUE(ok(sh("agentpen --discard .git && agentpen --apply")));
+  EXPECT_EQ(must("cat a new b dir/c; git status -s"), "pen\npen\nuser\ndraft\n M dir/c\n");
+  EXPECT_TRUE(nothing_is_held());
 }
 
 TEST_F(OverlayConflict, CommitsOnBothSidesLeaveTheRepositoryWholeAndMergeable) {
