@@ -20,10 +20,11 @@ std::string_view colour_of(std::string_view line, bool in_hunk) {
 
 // No shell is involved, and a pager that a pen could have written is passed over.
 Strings pager_command(const Policy& policy) {
-  const auto& environment = policy.user.environment;
+  const std::string chosen = policy.user.variable("PAGER");
+  const bool usable = policy.user.environment.contains("PAGER") &&
+                      chosen.find_first_of("|&;<>()$`'\"\\") == std::string::npos;
   Strings words;
-  for (std::string& word :
-       split(environment.contains("PAGER") ? policy.user.variable("PAGER") : "less", ' ')) {
+  for (std::string& word : split(usable ? chosen : "less", ' ')) {
     if (!word.empty()) words.push_back(std::move(word));
   }
   const auto program = words.empty() ? std::nullopt : policy.find_helper(words.front());
@@ -49,7 +50,10 @@ void page(const Policy& policy, Strings pager, std::string_view text) {
   static_cast<void>(std::signal(SIGINT, SIG_IGN));
   try_write_all(pipe.write.get(), text);
   pipe.write.reset();
-  child.wait();
+  // Or the user might take an empty screen for an empty diff.
+  if (const int status = child.wait(); status != 0) {
+    say(strf("the pager ended with status {}; PAGER= agentpen --diff does without one", status));
+  }
 }
 
 }  // namespace

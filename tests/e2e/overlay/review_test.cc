@@ -198,6 +198,18 @@ TEST_F(Overlay, OnATerminalTheDiffIsColouredAndPaged) {
   EXPECT_TRUE(lacks(pty.output(), "+500"));
 }
 
+TEST_F(Overlay, AnOddPagerNeverSwallowsTheDiffInSilence) {
+  overlaid("echo pen > a");
+  for (const auto& [pager, shown] : {std::pair{"PAGER=sh -c 'col -b | less'", "+pen"},
+                                     {"PAGER=missing", "+pen"},
+                                     {"PAGER=", "+pen"},
+                                     {"PAGER=false", "the pager ended with status 1"}}) {
+    Pty pty({kAgentpen, "--diff"}, {.env = {"TERM=xterm", pager}});
+    pty.expect(shown);
+    EXPECT_EQ(pty.wait(), 0);
+  }
+}
+
 TEST_F(Overlay, ReviewTouchesNothingButTheChange) {
   must("mkdir bystander; touch bystander/file");
   git_init();
