@@ -4,6 +4,7 @@
 
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
+#include "launcher/policy/hazards.h"
 #include "launcher/policy/view.h"
 
 namespace agentpen {
@@ -149,45 +150,6 @@ void check_reach(const Policy& policy, const Grant& grant) {
   }
 }
 
-bool starts_programs(const Grant& grant) {
-  constexpr std::string_view kSocketsAndTheirDirectories[] = {
-      "docker.sock", "podman.sock", "containerd.sock",   "libvirt-sock",
-      "unix.socket", "bus",         "system_bus_socket", "private",
-      "docker",      "podman",      "containerd",        "libvirt",
-      "dbus",        "systemd",     "daemon-socket",     ".X11-unix"};
-  const std::string& path = grant.found.path;
-  if (path.starts_with("/tmp/tmux-") || is_within(path, "/tmp/.X11-unix")) return true;
-  const bool runtime = grant.found.file.type == FileType::socket || is_within(path, "/run") ||
-                       is_within(path, "/nix/var") || path_parent(path) == "/tmp";
-  return runtime && std::ranges::count(kSocketsAndTheirDirectories, path_name(path)) != 0;
-}
-
-// Whether writing at `path` changes what the host runs at the next login or command.
-bool changes_what_the_host_runs(const Policy& policy, const std::string& path) {
-  Strings places = split(
-      "~/.bashrc ~/.bash_profile ~/.profile ~/.zshrc ~/.zshenv ~/.zprofile ~/.gitconfig "
-      "~/.ssh/config ~/.ssh/authorized_keys ~/bin ~/.local/bin ~/.config/autostart "
-      "~/.config/systemd/user ~/.config/fish ~/.config/git/config",
-      ' ');
-  if (policy.user.uid == 0)
-    places.insert(places.end(), {"/etc/profile", "/etc/cron.d", "/etc/systemd/system"});
-  for (std::string& entry : split(policy.user.variable("PATH"), ':'))
-    places.push_back(std::move(entry));
-  return std::ranges::any_of(places, [&](const std::string& spelled) {
-    const std::string place = policy.facts.locate(expand_home(spelled, policy.user.real_home));
-    // The project is the pen's to write in any case, and may lie in a directory on PATH.
-    return is_within(place, path) && !is_within(place, policy.request.project);
-  });
-}
-
-bool amounts_to_the_host(const Policy& policy, const Grant& grant) {
-  constexpr std::string_view kShared[] = {"/run", "/run/user", "/tmp", "/dev", "/dev/pts"};
-  const std::string& path = grant.found.path;
-  return is_within(policy.user.real_home, path) || std::ranges::count(kShared, path) != 0 ||
-         path_parent(path) == "/run/user" || starts_programs(grant) ||
-         (grant.access == Access::writable && changes_what_the_host_runs(policy, path));
-}
-
 // A config's lists are written for every project, so they do not decide this one's access. Nor does
 // any grant undo --read-only.
 bool yields_to_the_project(const Policy& policy, const Grant& grant) {
@@ -221,6 +183,7 @@ std::optional<Resolved> find_granted(Policy& policy, const Given<std::string>& p
 
 void add_grants(Policy& policy) {
   add_project(policy);
+  warn_of_start_up_files(policy);
   std::vector<Grant> grants;
   for (const Access access : {Access::writable, Access::read_only}) {
     const Request& request = policy.request;
@@ -242,7 +205,7 @@ void add_grants(Policy& policy) {
     }
     check_links(policy, grant);
     check_reach(policy, grant);
-    if (amounts_to_the_host(policy, grant)) {
+    if (amounts_to_the_host(policy, grant.found, grant.access)) {
       policy.warnings.push_back(strf("{}: {} gives the pen as good as the whole host",
                                      grant.origin.text, escape(grant.spelled)));
     }

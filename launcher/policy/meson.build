@@ -3,6 +3,7 @@ launcher_sources += files(
   'etc.cc',
   'facts.cc',
   'grants.cc',
+  'hazards.cc',
   'plan.cc',
   'policy.cc',
   'secrets.cc',

@@ -33,15 +33,16 @@ bool is_needed(const Mount& mount, const Mount* outer) {
   return !already_there || ground_in(outer) != Step::Ground::host;
 }
 
-std::optional<PathRule::Right> right_of(const Mount& mount) {
+void add_rules(const Mount& mount, std::vector<PathRule>& rules) {
   // A read-only mount of /dev/null can still be written; the mount only guards its mode.
   const bool device = mount.kind == Kind::bind && mount.origin.kind == Origin::Kind::automatic &&
                       path_parent(mount.target) == "/dev";
   if (device || (mount.access == Access::writable && mount.kind != Kind::pin)) {
-    return PathRule::Right::write;
+    rules.push_back({mount.target, PathRule::Right::write});
   }
-  if (mount.is_named()) return PathRule::Right::connect;
-  return std::nullopt;
+  // A right holds for every mount below it too, so the pen's home must not have this one. The pen
+  // needs none for the sockets that it binds itself.
+  if (mount.is_named()) rules.push_back({mount.target, PathRule::Right::connect});
 }
 
 }  // namespace
@@ -64,7 +65,7 @@ FilePlan plan_files(const Policy& policy) {
     if (is_within(mount->target, link)) plan.steps.pop_back();
     link = mount->kind == Kind::symlink ? std::string_view(mount->target) : std::string_view();
     plan.steps.push_back({*mount, ground_in(outer)});
-    if (const auto right = right_of(*mount)) plan.rules.push_back({mount->target, *right});
+    add_rules(*mount, plan.rules);
     if (mount->kind != Kind::directory && mount->kind != Kind::symlink &&
         mount->kind != Kind::pin) {
       around.push_back(mount);

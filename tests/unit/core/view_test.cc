@@ -273,6 +273,18 @@ TEST_F(Views, AWritableGrantWarnsIfTheHostRunsWhatIsInIt) {
   }
 }
 
+TEST_F(Views, AProjectThatHoldsAStartUpFileWarnsUnlessChangesAreHeld) {
+  host.file("/home/alice/src/shop/zshrc");
+  plan();
+  EXPECT_THAT(policy->warnings, testing::IsEmpty());
+  host.symlink("/home/alice/.zshrc", "src/shop/zshrc");
+  plan();
+  EXPECT_THAT(policy->warnings, testing::ElementsAre(HasSubstr("~/.zshrc")));
+  host.request.overlay = true;
+  plan();
+  EXPECT_THAT(policy->warnings, testing::IsEmpty());
+}
+
 TEST_F(Views, AGrantNotesTheSecretsThatItLeavesOut) {
   host.file("/home/alice/.m2/settings.xml");
   host.request.read_only_paths = {typed("/home/alice/.m2")};
