@@ -19,6 +19,8 @@
           ];
           mesonBuildType = "release";
           mesonFlags = [ "-Dstatic=false" ];
+          # The broker loads libssl at run time.
+          postFixup = "patchelf --add-rpath ${pkgs.lib.getLib pkgs.openssl}/lib $out/bin/agentpen";
           meta = {
             description = "A rootless sandbox for coding agents";
             # The source is MIT, and the program links libnftnl.
