@@ -247,7 +247,8 @@ def serve_events(certificate):
 
         def do_GET(self):
             say("asked")
-            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nfirst\n\r\n")
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+            self.wfile.write(b"6\r\nfirst\n\r\n")
             sys.stdin.readline()
             self.wfile.write(b"7\r\nsecond\n\r\n0\r\n\r\n")
 
