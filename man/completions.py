@@ -28,7 +28,10 @@ def with_operands(options: list[Option]) -> list[str]:
 
 def bash_source(option: Option) -> str:
     if option.kind in ASKED:
-        return f'"$1" --complete={option.kind} 2>/dev/null | while read -r name; do [[ $name == "$word"* ]] && echo "$name"; done'
+        return (
+            f'"$1" --complete={option.kind} 2>/dev/null | '
+            'while read -r name; do [[ $name == "$word"* ]] && echo "$name"; done'
+        )
     return {
         "path": 'compgen -f -- "$word"',
         "directory": 'compgen -d -- "$word"',

@@ -9,8 +9,6 @@ import json
 import sys
 from typing import Optional
 
-sys.dont_write_bytecode = True  # The source tree stays as it is.
-
 import completions
 from manual import KINDS, ManualError, Option, read_options
 

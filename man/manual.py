@@ -80,7 +80,7 @@ def render_sentence(lines: list[str]) -> str:
 def read_entry(section: str, comment: str, lines: list[str]) -> Option:
     if not comment.startswith(MARK):
         raise ManualError(f"the entry has no '{MARK}' comment above it")
-    kind, *traits = comment[len(MARK) :].split() or [""]
+    kind, *traits = comment.removeprefix(MARK).split() or [""]
     if kind not in KINDS or not TRAITS.issuperset(traits):
         raise ManualError(f"unknown kind or trait in: {comment}")
     words = [word for word in lines[0].split()[1:] if word != ","]

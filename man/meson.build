@@ -1,4 +1,5 @@
-generate = [python, files('generate.py')]
+# -B leaves no bytecode in the source tree.
+generate = [python, '-B', files('generate.py')]
 generator_modules = files('completions.py', 'manual.py')
 
 options_header = custom_target(
