@@ -31,22 +31,16 @@ class CgroupDuty : public Duty {
         limits_(std::move(limits)),
         name_("agentpen-" + run_id) {}
 
-  void prepare() override {}
+  // A scope needs a process to hold, so only a cgroup of our own can be made this early.
+  void prepare() override {
+    if (!delegation_.directory.empty()) enforce([this] { set_up(make_cgroup()); });
+  }
 
   void pen_built(const BuiltPen& pen) override {
-    try {
-      directory_ = delegation_.directory.empty() ? start_scope(pen) : make_cgroup();
-      check(mkdir(leaf().c_str(), 0755), "make the cgroup", leaf());
-      write_limits();
+    enforce([&] {
+      if (delegation_.directory.empty()) set_up(start_scope(pen));
       write_kernel_file(leaf() + "/cgroup.procs", std::to_string(pen.pid));
-    } catch (const Error& error) {
-      if (any_required()) {
-        throw Error(strf("cannot enforce the pen's limits: {}", error.what()),
-                    "Run without --memory, --cpus and --pids, or in a delegated cgroup.");
-      }
-      failure_ = strf("the profile's cgroup limits were not in force: {}", error.what());
-      return;
-    }
+    });
     if (limits_.memory_bytes) watch_memory();
   }
 
@@ -60,7 +54,6 @@ class CgroupDuty : public Duty {
   }
 
   void finish(DutyReport& report) override {
-    if (!failure_.empty()) report.notices.push_back(failure_);
     if (limits_.memory_bytes && !directory_.empty()) count_kills();
     if (kills_ > 0) {
       report.notices.push_back(
@@ -80,11 +73,23 @@ class CgroupDuty : public Duty {
  private:
   std::string leaf() const { return directory_ + "/pen"; }
 
-  bool any_required() const {
-    const auto required = [](const std::optional<Limit>& limit) {
-      return limit && limit->required;
-    };
-    return required(limits_.memory_bytes) || required(limits_.millicpus) || required(limits_.tasks);
+  // A profile's defaults stop the launch too: the plan has said that they are in force.
+  void enforce(const std::function<void()>& step) const {
+    try {
+      step();
+    } catch (const Error& error) {
+      throw Error(
+          strf("cannot enforce the pen's limits: {}", error.what()),
+          strf("Use a delegated cgroup v2, or run with{}{}{}.",
+               limits_.memory_bytes ? " --memory none" : "",
+               limits_.millicpus ? " --cpus none" : "", limits_.tasks ? " --pids none" : ""));
+    }
+  }
+
+  void set_up(std::string directory) {
+    directory_ = std::move(directory);
+    check(mkdir(leaf().c_str(), 0755), "make the cgroup", leaf());
+    write_limits();
   }
 
   std::string make_cgroup() const {
@@ -184,7 +189,6 @@ class CgroupDuty : public Duty {
   const CgroupLimits limits_;
   const std::string name_;
   std::string directory_;
-  std::string failure_;
   Fd events_;
   std::uint64_t kills_ = 0;
 };

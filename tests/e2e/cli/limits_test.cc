@@ -89,6 +89,21 @@ TEST_F(Limits, ParanoidRunsWithThoseItCanGetAndCheckSaysWhich) {
   }
 }
 
+TEST_F(Limits, ADefaultThatFailsAtLaunchStopsItAndSaysHowToGoOn) {
+  // It looks delegated, but a directory made in it has no control files.
+  const How broken{.setup = strf("mount -t tmpfs -o uid={0},mode=755 none /sys/fs/cgroup; "
+                                 "(cd /sys/fs/cgroup; echo cpu memory >cgroup.controllers; "
+                                 "touch cgroup.procs cgroup.subtree_control; chown {0} *)",
+                                 getuid())};
+  const Result result = in_pen("echo ran", {"--profile", "paranoid"}, broken);
+  EXPECT_EQ(result.status, 125);
+  EXPECT_EQ(result.out, "");
+  EXPECT_TRUE(has(result.err, "--memory none --cpus none."));
+  EXPECT_EQ(run({"--check", "--profile", "paranoid"}, broken).status, 1);
+  EXPECT_TRUE(
+      ok(in_pen("true", split("--profile paranoid --memory none --cpus none", ' '), broken)));
+}
+
 TEST_F(Limits, EveryWritableTmpfsHasASizeCap) {
   const How small = with_proc_file("meminfo", "MemTotal: 32768 kB");
   const std::string script =
@@ -168,7 +183,7 @@ TEST_P(VmCgroup, ParanoidGetsEveryLimit) {
   EXPECT_TRUE(has(report, "ok cpus"));
   const Result result = in_pen("true", {"--profile", "paranoid"});
   EXPECT_TRUE(ok(result));
-  EXPECT_TRUE(lacks(result.err, "not in force"));
+  EXPECT_TRUE(lacks(result.err, "limit"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Vm, VmCgroup, testing::Bool(),
