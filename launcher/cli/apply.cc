@@ -90,6 +90,17 @@ void pick(const Setting& setting, Mode& current, Mode mode, Mode otherwise) {
   }
 }
 
+// Such a path would not exist, and what it was to hide or restrict would be skipped without a word.
+void refuse_shell_syntax(std::string_view path, const Origin& origin) {
+  for (const std::string& part : split(path, '/')) {
+    const bool others_home = part.size() > 1 && part.starts_with('~') && path.starts_with(part);
+    if (others_home || part.starts_with('$') || part.find('*') != std::string::npos) {
+      reject(origin, strf("{} is not expanded", escape(part)),
+             "Write each path out. Only a leading ~/ stands for something else.");
+    }
+  }
+}
+
 }  // namespace
 
 std::string absolute_path(std::string_view path, const Origin& origin, const User& user,
@@ -97,12 +108,8 @@ std::string absolute_path(std::string_view path, const Origin& origin, const Use
   if (path.empty()) reject(origin, "the path is empty", "Name a file or directory.");
   const bool typed = origin.kind == Origin::Kind::command_line;
   const std::string expanded = expand_home(path, user.home);
+  if (!typed) refuse_shell_syntax(path, origin);
   if (expanded.starts_with('/')) return path_normalize(expanded);
-  // Such a path would not exist, and would be skipped without a word.
-  if (!typed && (expanded.starts_with('$') || expanded.starts_with('~'))) {
-    reject(origin, strf("{} is not expanded", escape(path.substr(0, path.find('/')))),
-           "Start the path with ~/ or /.");
-  }
   const std::string_view start = typed ? user.current_directory : project;
   if (start.empty()) {
     reject(origin, strf("{} is a relative path", escape(path)), "Start the path with ~/ or /.");
@@ -146,7 +153,7 @@ void apply_setting(const Setting& setting, const User& user, Request& request) {
     case Option::pasta: request.pasta = on; break;
 
     case Option::seccomp: request.seccomp = on; break;
-    case Option::hardened: break;
+    case Option::hardened: case Option::no_env_filter: break;
     case Option::allow_ptrace: request.allow_ptrace = on; break;
     case Option::allow_nested: request.allow_nested = on; break;
     case Option::timeout: request.timeout_ms = to_limit(setting, kTimeout); break;

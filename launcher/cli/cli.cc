@@ -134,6 +134,13 @@ class RequestBuilder {
     if (profile.paranoid) apply_paranoid(facts_, request_);
     apply_layer(profile.layer);
     for (const Setting& setting : line_.settings) apply_setting(setting, user_, request_);
+    by_rank.insert(by_rank.begin() + 1, &profile.layer.settings);
+    const Setting* unfiltered = first_choice(Option::no_env_filter, by_rank);
+    if (unfiltered != nullptr && unfiltered->on) {
+      config_.warnings.push_back(
+          strf("{}: the environment is filtered all the same; forward a variable with --env NAME",
+               unfiltered->origin.text));
+    }
   }
 
   Strings expanded(const Strings& rules, const Origin& origin) const {
@@ -167,7 +174,8 @@ class RequestBuilder {
     if (action == Action::run || action == Action::dry_run || action == Action::check) {
       if (!line_.rest.empty()) request_.command = line_.rest;
       if (request_.command.empty() && action != Action::check) {
-        throw Error("no command was given", "Try agentpen codex, or see agentpen --help.");
+        throw Error("no command was given", strf("Try agentpen {}, or see agentpen --help.",
+                                                 agent::builtin_names().front()));
       }
       return;
     }

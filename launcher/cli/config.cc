@@ -1,5 +1,7 @@
 #include "launcher/cli/config.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <set>
 
@@ -103,11 +105,22 @@ class ConfigReader {
     return words;
   }
 
+  // In a table whose keys are the user's own names, an option that was added at the end of the file
+  // would pass for one of them, and be lost.
+  void refuse_stray_option(const Node& entry, std::string_view what,
+                           std::string_view otherwise) const {
+    const Spelling* spelling = find_spelling(dashed(entry.key));
+    if (spelling == nullptr || !spelling->config_key) return;
+    reject(at(entry), strf("{} is an option, but here it would name a {}", entry.key, what),
+           strf("Move it above the first [table]. For a {}, write {}.", what, otherwise));
+  }
+
   // Also as a table: env = { EDITOR = "vi" }.
   GivenStrings variables_of(const Node& entry) const {
     if (entry.type != Type::table) return values_of(entry, true);
     GivenStrings variables;
     for (const Node& variable : entry.children) {
+      refuse_stray_option(variable, "variable", R"(env = ["NAME=VALUE"])");
       const std::string value = values_of(variable, false, true).front().value;
       variables.push_back({variable.key + '=' + value, at(variable)});
     }
@@ -161,6 +174,12 @@ class ConfigReader {
       layer.command = words_of(entry);
       return;
     }
+    // Unlike any other unknown key, it is known to carry policy, which may be a restriction.
+    if (key == "extra-config") {
+      if (values_of(entry, true).empty()) return;
+      reject(at(entry), "agent-sandbox's extra-config cannot be applied, and may hold restrictions",
+             "Write its settings as keys of this file, and remove it.");
+    }
     const Spelling* spelling = find_spelling(key);
     if (spelling == nullptr) return unknown_option(entry, &layer == &config_.top);
     if (!spelling->config_key) {
@@ -193,6 +212,13 @@ class ConfigReader {
         reject(other->origin, "a project's table cannot name another project",
                "Use context_roots to widen a project.");
       }
+      // The project may be above or below the table's directory, and a path must mean the same.
+      for (Setting& setting : project.layer.settings) {
+        if (setting.option == Option::mount || setting.option == Option::mount_rw ||
+            setting.option == Option::hide) {
+          setting.value = absolute_path(setting.value, setting.origin, user_, project.path);
+        }
+      }
       config_.projects.push_back(std::move(project));
     }
   }
@@ -200,6 +226,7 @@ class ConfigReader {
   void read_presets(const Node& entry) {
     if (entry.type != Type::table) wrong_type(entry, entry, "a table", "[presets]");
     for (const Node& preset : entry.children) {
+      refuse_stray_option(preset, "preset", R"("@NAME" = [...])");
       const std::string name = to_lower(preset.key.substr(preset.key.starts_with('@') ? 1 : 0));
       config_.presets[name] = values_of(preset, true);
     }
@@ -282,6 +309,18 @@ void expand_preset(const Given<std::string>& rule, const Config& config,
   open.erase(name);
 }
 
+// Why a file that does not resolve may exist all the same, if it may.
+std::optional<std::string> obstacle_to(std::string path, const User& user, const Facts& facts) {
+  while (path != "/" && !facts.examine(path)) path = std::string(path_parent(path));
+  if (is_within(user.home, path)) return std::nullopt;
+  const auto found = facts.resolve(path);
+  if (!found) return strf("{} is a dangling symlink", escape(path));
+  // Looking up "." needs the right to search, as any other name does.
+  const bool closed = found->file.type == FileType::directory &&
+                      (found->file.mode & S_IXOTH) == 0 && !facts.examine(found->path + "/.");
+  return closed ? std::optional(strf("{} is closed to you", escape(path))) : std::nullopt;
+}
+
 }  // namespace
 
 Config load_config(const std::string& path, bool named, const User& user, const Facts& facts) {
@@ -289,10 +328,12 @@ Config load_config(const std::string& path, bool named, const User& user, const 
   const std::string name = escape(at_home ? path_join("~", path_below(path, user.home)) : path);
   const auto found = facts.resolve(path);
   if (!found) {
+    if (const auto obstacle = obstacle_to(path, user, facts)) {
+      throw Error(strf("the config {} cannot be read: {}", name, *obstacle),
+                  "Mend that, or run without a config by adding --no-config.");
+    }
     if (named) throw Error(strf("--config: {} does not exist", name), "Check the spelling.");
-    Config none;
-    if (facts.examine(path)) none.warnings.push_back(name + " is a dangling symlink: no config");
-    return none;
+    return {};
   }
   const std::string remedy = "Name another file with --config, or none with --no-config.";
   if (found->file.type != FileType::regular) {

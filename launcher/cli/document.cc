@@ -80,21 +80,39 @@ std::size_t token_length(std::string_view text) {
   return text.size();
 }
 
+bool is_ascii(char c) { return static_cast<unsigned char>(c) <= 0x7f; }
+
+// Where a multi-line string has a non-ASCII character after a backslash and any white space.
+std::optional<std::size_t> non_ascii_after_backslash(std::string_view token) {
+  if (!token.starts_with(R"(""")")) return std::nullopt;
+  for (std::size_t at = token.find('\\'); at < token.size(); at = token.find('\\', at + 2)) {
+    const std::size_t next = token.find_first_not_of(" \t\r\n", at + 1);
+    if (next < token.size() && !is_ascii(token[next])) return next;
+  }
+  return std::nullopt;
+}
+
 // Refuses what toml++ 3.3 does not survive: it recurses without a bound on a dotted key, and
-// reaches undefined behaviour on most non-ASCII characters outside strings and comments.
+// reaches undefined behaviour when it asks whether a non-ASCII character is white space.
 void screen(std::string_view text, const std::string& name) {
   constexpr std::size_t kMostDots = 32;
   std::size_t dots = 0;
-  for (std::size_t at = 0; at < text.size(); at += token_length(text.substr(at))) {
+  for (std::size_t at = 0, length = 0; at < text.size(); at += length) {
+    length = token_length(text.substr(at));
     const auto refuse = [&](std::string_view cause, const std::string& remedy) {
       const auto line = std::ranges::count(text.substr(0, at), '\n') + 1;
       throw Error(strf("{}:{}: invalid TOML: {}", name, line, cause), remedy);
     };
     if (text[at] == '\n' || text[at] == ',') dots = 0;
     if (text[at] == '.' && ++dots > kMostDots) refuse("a key has too many parts", "Shorten it.");
-    if (static_cast<unsigned char>(text[at]) > 0x7f) {
+    if (!is_ascii(text[at])) {
       refuse("a non-ASCII character is outside quotes",
              "Replace curly quotes and no-break spaces with plain ones, and quote other text.");
+    }
+    if (const auto offset = non_ascii_after_backslash(text.substr(at, length))) {
+      at += *offset;
+      refuse("a non-ASCII character follows a backslash",
+             R"(Write the character as \uXXXX, or the text in single quotes.)");
     }
   }
 }

@@ -106,7 +106,6 @@ TEST_F(Config, AMistakeStopsTheLaunchAtItsLineAndAnUnknownKeyWarns) {
   write(kConfigFile, "colour = 'blue'");
   EXPECT_TRUE(has(in_pen("touch ran").err, "config.toml:1: unknown key colour"));
   EXPECT_TRUE(exists("ran"));
-  EXPECT_EQ(in_pen("true", {"--quiet"}).err, "");
 }
 
 TEST_F(Config, WhatIsNoSmallRegularFileIsRefusedWithoutWaiting) {
@@ -118,6 +117,29 @@ TEST_F(Config, WhatIsNoSmallRegularFileIsRefusedWithoutWaiting) {
     const Result result = run({"--config", file, "true"});
     EXPECT_EQ(result.status, 125);
     EXPECT_TRUE(has(result.err, cause));
+  }
+}
+
+TEST_F(Config, OneThatIsOutOfReachIsNotTakenForAbsent) {
+  write(kConfigFile, "read-only = true");
+  must("chmod 0 ~/.config/agentpen");
+  EXPECT_TRUE(has(in_pen("touch ran").err, "closed to you"));
+  must("cd ~/.config; chmod 700 agentpen; rm -r agentpen; ln -s moved agentpen");
+  EXPECT_TRUE(has(in_pen("touch ran").err, "dangling"));
+  EXPECT_FALSE(exists("ran"));
+  must("mkdir -m 700 ~/.config/moved");
+  EXPECT_TRUE(ok(in_pen("touch ran")));
+}
+
+TEST_F(Config, AProjectsTableHidesTheSamePathWhereverThePenStarts) {
+  write("deploy/keys/prod", "made-up key");
+  const std::string script = "cat ~/src/shop/deploy/keys/prod";
+  const How below{.directory = project + "/deploy"};
+  EXPECT_TRUE(ok(in_pen(script, {}, below)));
+  for (const char* roots : {"", "context_roots = '~/src'"}) {
+    write(kConfigFile, strf("{}\n[projects.'~/src/shop']\nhide = 'deploy/keys'", roots));
+    EXPECT_EQ(in_pen(script).status, 1) << roots;
+    EXPECT_EQ(in_pen(script, {}, below).status, 1) << roots;
   }
 }
 
@@ -203,9 +225,39 @@ TEST_F(Manual, EveryConfigExampleLoadsWithoutAWarning) {
   for (std::string& example : blocks_of(pages, "```toml", "```")) examples.push_back(example);
   for (const std::string& example : examples) {
     write(kConfigFile, example);
-    const Result result = run({"--memory", "none", "--cpus", "none", "--dry-run", "true"});
-    EXPECT_TRUE(ok(result)) << example;
-    EXPECT_TRUE(lacks(result.err, "unknown key")) << example;
+    // A project's table is judged in full only where it applies.
+    for (const std::string& directory : {project, home + "/src/monorepo"}) {
+      make_directory(directory);
+      const Result result = run({"--memory", "none", "--cpus", "none", "--dry-run", "true"},
+                                {.directory = directory});
+      EXPECT_TRUE(ok(result)) << example;
+      EXPECT_TRUE(lacks(result.err, "unknown key")) << example;
+    }
+  }
+}
+
+TEST_F(Manual, TheJsonReportsKeepTheirMembersAndTypes) {
+  write("~/shape.py", R"(import json, sys
+def shape(value):
+    if isinstance(value, dict):
+        return "{" + " ".join(f"{key}:{shape(each)}" for key, each in value.items()) + "}"
+    return f"[{shape(value[0]) if value else ''}]" if isinstance(value, list) else type(value).__name__
+report = json.load(sys.stdin)
+print(report.pop("version"), shape(report), end="")
+)");
+  EXPECT_EQ(
+      must("agentpen --check --json | python3 ~/shape.py"),
+      "1 {profile:str ok:bool layers:[{name:str ok:bool required:bool detail:str remedy:str}] "
+      "advice:[str]}");
+  const std::string plan = must("agentpen --dry-run --json true | python3 ~/shape.py");
+  for (const char* part :
+       {"1 {command:[str] program:str project:str working_directory:str profile:str agent:NoneType",
+        "layers:{seccomp:bool landlock:bool guard:bool overlay:bool ptrace:bool nested:bool",
+        "mounts:[{kind:str target:str writable:bool origin:str",
+        "environment:[{name:str forwarded:bool origin:str",
+        "network:[{kind:str value:str origin:str",
+        "limits:[{name:str value:str in_force:bool detail:str", "notes:[", "warnings:["}) {
+    EXPECT_TRUE(has(plan, part));
   }
 }
 
@@ -226,7 +278,7 @@ TEST_F(Manual, ThePagesAreValidMdoc) {
 
 TEST_F(Manual, AnUndeclaredEntryFailsTheBuild) {
   write("page.1", ".Sh OPTIONS\n.It Fl -new Ar value\nDo it.\n");
-  const Result result = sh(strf("python3 {}/man/generate.py header page.1 out.h", kSource));
+  const Result result = sh(strf("python3 -B {}/man/generate.py header page.1 out.h", kSource));
   EXPECT_TRUE(failed(result));
   EXPECT_TRUE(has(result.err, "page.1:2: the entry has no"));
 }

@@ -196,7 +196,7 @@ TEST_F(ConfigFile, EveryOptionIsAKeyWithDashesOrUnderscores) {
     if (spelling.kind == ValueKind::number) value = spelling.value_name == "SIZE" ? "'8M'" : "80";
     if (spelling.kind == ValueKind::choice) value = "'none'";
     if (spelling.kind == ValueKind::profile) value = "'paranoid'";
-    if (key == "version") continue;
+    if (key == "version" || key == "no-env-filter") continue;  // each has a test of its own
     for (const char joint : {'-', '_'}) {
       std::ranges::replace(key, '-', joint);
       config(strf("{} = {}", key, value));
@@ -293,6 +293,13 @@ TEST_F(ConfigFile, AMistakeStopsTheLaunchWithItsLineAndFix) {
       {"command = 'claude --resume'", "a string of its own"},
       {"hide = '$HOME/notes'", "$HOME is not expanded"},
       {"hide = \"/a\\u0000b\"", "NUL"},
+      {"hide = '/run/user/$UID'", "$UID is not expanded"},
+      {"hide = '~bob/notes'", "~bob is not expanded"},
+      {"hide = 'keys/*.pem'", "*.pem is not expanded"},
+      {"[projects.'~/Downloads/*']", "* is not expanded"},
+      {"presets.deny = ['a.example']", "Move it above"},
+      {"env.net = 'none'", "Move it above"},
+      {"extra_config = ['~/strict.toml']", "keys of this file"},
       {"log = 'run.log'", "relative"},
       {"version = 2\nallow = 3", "Update agentpen"},
   };
@@ -302,6 +309,28 @@ TEST_F(ConfigFile, AMistakeStopsTheLaunchWithItsLineAndFix) {
   }
   config("profile = 'p'\n[profile.p]\nallow = []\nallow = []\n");
   EXPECT_THAT(refusal(), HasSubstr("config.toml:4: "));
+}
+
+TEST_F(ConfigFile, NonAsciiAfterABackslashNeverReachesTheParser) {
+  for (const auto& [gap, line] : {std::pair{"", 1}, {" \t", 1}, {"\n", 2}, {" \r\n\n  ", 3}}) {
+    config(strf(R"(env = """A=\{}é""")", gap));
+    EXPECT_THAT(refusal(), HasSubstr(strf(":{}: invalid TOML: a non-ASCII", line)));
+  }
+  for (const char* text :
+       {R"(env = """A=\\é""")", R"(env = '''A=\é''')", "env = \"\"\"A=\\\n \\\\\\u00e9\"\"\""}) {
+    config(text);
+    EXPECT_EQ(request().variables.at(0).value.value, "\\é") << text;
+  }
+}
+
+TEST_F(ConfigFile, NoEnvFilterIsAcceptedAndSaysThatItDoesNothing) {
+  const auto says = [](const char* origin) {
+    return testing::ElementsAre(testing::AllOf(HasSubstr(origin), HasSubstr("--env NAME")));
+  };
+  EXPECT_THAT(parsed({"--no-env-filter", "true"}).warnings, says("--no-env-filter"));
+  config("no-env-filter = false\nextra-config = []\n[profile.p]\nno_env_filter = true\n");
+  EXPECT_EQ(parsed({"true"}).warnings, Strings{});
+  EXPECT_THAT(parsed({"--profile", "p", "true"}).warnings, says("config.toml:4"));
 }
 
 TEST_F(ConfigFile, AnUnknownKeyIsOnlyAWarning) {
@@ -325,7 +354,7 @@ TEST_F(ConfigFile, WhatIsNoSmallRegularFileIsRefused) {
   EXPECT_THAT(refusal(), HasSubstr("UTF-16"));
   EXPECT_THAT(refusal("--config /home true"), HasSubstr("not a regular file"));
   host.symlink(kConfig, "gone");
-  EXPECT_THAT(parsed({"true"}).warnings, testing::ElementsAre(HasSubstr("dangling")));
+  EXPECT_THAT(refusal(), HasSubstr("dangling"));
 }
 
 TEST_F(ConfigFile, DeepNestingIsRefusedWithoutACrash) {
