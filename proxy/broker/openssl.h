@@ -13,6 +13,7 @@ void* find_openssl_function(const char* name);
 
 // Each member has its function's name, so OpenSSL's macros work on this too.
 struct OpenSsl {
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define AGENTPEN_LOAD(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find_openssl_function(#name))
   AGENTPEN_LOAD(BIO_ctrl_pending);
@@ -50,6 +51,7 @@ struct OpenSsl {
   AGENTPEN_LOAD(X509_VERIFY_PARAM_set1_ip_asc);
   AGENTPEN_LOAD(X509_verify_cert_error_string);
 #undef AGENTPEN_LOAD
+  // NOLINTEND(bugprone-macro-parentheses)
 };
 
 // The first call loads the library, or throws. It must come before the supervisor confines itself.
