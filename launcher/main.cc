@@ -59,7 +59,8 @@ int act(std::span<char*> arguments) {
   const cli::Parsed parsed =
       cli::parse(Strings(arguments.begin() + 1, arguments.end()), user, facts);
   const Request& request = parsed.request;
-  tell(request, parsed.warnings, Verbosity::normal);
+  // These say that a config key is ignored, which may lose a restriction.
+  tell(request, parsed.warnings, Verbosity::quiet);
   if (parsed.answer) return print(*parsed.answer);
   Policy policy(request, user, facts, random_hex(6));
   if (request.action != Action::run && request.action != Action::dry_run) facts.stop_remembering();

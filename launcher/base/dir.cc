@@ -89,12 +89,17 @@ Dir Dir::open_exact(const std::string& path) {
 }
 
 Dir Dir::create(const std::string& path) {
-  if (access(path.c_str(), F_OK) != 0) {
+  // A run that ends removes the directories that it leaves empty, maybe between these steps.
+  constexpr int kAttempts = 8;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    Fd present(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+    if (present) return {std::move(present), path};
+    if (errno != ENOENT) break;
     const std::string_view parent = path_parent(path);
-    if (errno == ENOENT && !parent.empty() && parent != path) create(std::string(parent));
-    if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) throw_errno("create", path);
+    if (!parent.empty() && parent != path) create(std::string(parent));
+    if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST && errno != ENOENT) break;
   }
-  return open(path);
+  throw_errno("create", path, "Check that HOME and the XDG variables name directories of yours.");
 }
 
 Fd Dir::try_open(std::string_view name, int flags, mode_t mode) const {

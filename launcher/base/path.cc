@@ -22,6 +22,11 @@ std::string_view path_name(std::string_view path) { return path.substr(path.rfin
 
 std::string path_normalize(std::string_view path) {
   const bool absolute = path.starts_with('/');
+  const auto lacks = [path](std::string_view text) { return path.find(text) == path.npos; };
+  if (absolute && lacks("//") && lacks("/./") && lacks("/..") && !path.ends_with('/') &&
+      !path.ends_with("/.")) {
+    return std::string(path);
+  }
   Strings kept;
   for (std::string& part : split(path, '/')) {
     if (part.empty() || part == ".") continue;

@@ -33,6 +33,7 @@ std::vector<Fd> in_namespaces(const User& user, const std::function<std::vector<
   const Child child = pen::clone_into_namespaces(user, [&] {
     return ends.second.reporting_failure([&] {
       pen::take_up_namespaces(user);
+      pen::create_network_namespace(user);
       ends.second.send({.type = Message::Type::finished, .fds = body()});
     });
   });
@@ -147,6 +148,8 @@ void try_limits(const Policy& original, std::vector<Trial>& trials) {
     DutyReport unused;
     try {
       plan.duty->prepare();
+      const Child idle = fork_child(pause);
+      plan.duty->pen_built({idle.pid(), idle.pidfd(), -1, -1});
     } catch (const Error&) {
       plan.duty->finish(unused);
       throw;

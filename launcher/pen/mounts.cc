@@ -66,7 +66,10 @@ Fd open_source(const Dir& host, const Mount& mount) {
 class Mounter {
  public:
   Mounter(Dir root, std::uint64_t tmpfs_bytes)
-      : host_(Dir::open("/")), root_(std::move(root)), tmpfs_bytes_(tmpfs_bytes) {}
+      : host_(Dir::open("/")),
+        root_(std::move(root)),
+        own_(root_.make_subdirs(kOwnDirectory, 0755)),
+        tmpfs_bytes_(tmpfs_bytes) {}
 
   const Dir& root() const { return root_; }
 
@@ -138,14 +141,19 @@ class Mounter {
     return parent.make_subdirs(path_name(path), mode);
   }
 
-  Dir make_parent(const Step& step) const {
-    return make_directories(path_parent(step.mount.target).substr(1), 0755, step.ground);
+  // Steps come in order, so most have the parent of the one before, and nothing is mounted on it
+  // in between.
+  const Dir& make_parent(const Step& step) const {
+    const std::string_view path = path_parent(step.mount.target);
+    if (!parent_ || parent_->path() != path)
+      parent_ = make_directories(path.substr(1), 0755, step.ground);
+    return *parent_;
   }
 
   Fd mount_point(const Step& step, bool directory) const {
     const std::string& target = step.mount.target;
     if (step.ground == Ground::host) return find_node(root_, target, step.mount.optional);
-    const Dir parent = make_parent(step);
+    const Dir& parent = make_parent(step);
     const std::string name(path_name(target));
     if (step.ground == Ground::state) {
       clear_unless(parent, name, directory ? FileType::directory : FileType::regular);
@@ -203,7 +211,7 @@ class Mounter {
   void generate(const Step& step) {
     const Mount& mount = step.mount;
     const bool in_place = step.ground == Ground::tmpfs;
-    const Dir parent = in_place ? make_parent(step) : root_.subdir(kOwnDirectory);
+    const Dir& parent = in_place ? make_parent(step) : own_;
     const std::string name =
         in_place ? std::string(path_name(mount.target)) : std::to_string(++generated_);
     const Fd file =
@@ -213,7 +221,7 @@ class Mounter {
   }
 
   void link(const Step& step) const {
-    const Dir parent = make_parent(step);
+    const Dir& parent = make_parent(step);
     const std::string name(path_name(step.mount.target));
     if (step.ground == Ground::state) {
       if (parent.read_link(name) == step.mount.content) return;
@@ -274,24 +282,31 @@ class Mounter {
 
   Dir host_;
   Dir root_;
+  Dir own_;
   std::uint64_t tmpfs_bytes_;
   std::vector<Dir> unsealed_;
+  mutable std::optional<Dir> parent_;
   std::optional<Dir> shadow_;
   unsigned generated_ = 0;
 };
 
 }  // namespace
 
-void build_root(const std::vector<Step>& steps, std::uint64_t tmpfs_bytes) {
+void build_root(const std::vector<Step>& steps, std::uint64_t tmpfs_bytes,
+                const std::function<void()>& join_network) {
   const mode_t mask = umask(0);
   // The new root goes on top of the old. Paths still start below it, so every source stays in
   // reach.
   Fd tree = new_tmpfs(0755, tmpfs_bytes, "/");
   attach(tree, open_path("/", O_PATH), "/");
   Mounter mounter(Dir(std::move(tree), "/"), tmpfs_bytes);
-  mounter.root().make_subdirs(kOwnDirectory, 0755);
   mounter.root().open_file(kEmptyFile, O_RDONLY | O_CREAT | O_EXCL, 0644);
-  for (const Step& step : steps) mounter.apply(step);
+  for (const bool under_sys : {false, true}) {
+    if (under_sys) join_network();
+    for (const Step& step : steps) {
+      if (is_within(step.mount.target, "/sys") == under_sys) mounter.apply(step);
+    }
+  }
   mounter.seal();
   make_read_only(mounter.root().fd(), "/");
   pivot_into(mounter.root().fd());

@@ -18,9 +18,10 @@
 namespace agentpen::pen {
 
 Child clone_into_namespaces(const User& user, const std::function<int()>& body) {
-  // The cgroup namespace comes later, once init is in the cgroup that becomes its root.
-  constexpr unsigned long kFlags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC |
-                                   CLONE_NEWUTS | CLONE_NEWNET | CLONE_PIDFD;
+  // Two come later: the network's, which is made beside the mounts, and the cgroup's, once init is
+  // in the cgroup that becomes its root.
+  constexpr unsigned long kFlags =
+      CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_PIDFD;
   int pidfd = -1;
   clone_args arguments{};
   arguments.flags = kFlags;
@@ -59,6 +60,13 @@ void take_up_namespaces(const User& user) {
     // AppArmor lets the namespace be created, and refuses the first use of it.
     throw Error(error.what(), namespace_remedy(error.code(), user), error.code());
   }
+}
+
+void create_network_namespace(const User& user) {
+  if (syscall(SYS_unshare, CLONE_NEWNET) == 0) return;
+  const int code = errno;
+  throw Error("cannot create the pen's network namespace: " + errno_text(code),
+              namespace_remedy(code, user), code);
 }
 
 void forbid_nested_user_namespaces() {

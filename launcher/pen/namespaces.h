@@ -8,7 +8,7 @@
 
 namespace agentpen::pen {
 
-// Runs `body` as PID 1 of new user, mount, PID, IPC, UTS and network namespaces. This process must
+// Runs `body` as PID 1 of new user, mount, PID, IPC and UTS namespaces. This process must
 // have no threads. The C library does not know of the child, so `body` may fork but not use
 // threads.
 Child clone_into_namespaces(const User& user, const std::function<int()>& body);
@@ -17,6 +17,7 @@ Child clone_into_namespaces(const User& user, const std::function<int()>& body);
 // off from the host's.
 void take_up_namespaces(const User& user);
 
+void create_network_namespace(const User& user);
 void forbid_nested_user_namespaces();
 
 // Drops every capability for good, and sets no_new_privs.

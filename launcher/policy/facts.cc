@@ -1,5 +1,6 @@
 #include "launcher/policy/facts.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include "launcher/base/path.h"
@@ -11,6 +12,50 @@ std::string xdg_directory(const User& user, std::string_view name, std::string_v
   const std::string value = user.variable(name);
   // The specification says to ignore a relative value.
   return value.starts_with('/') ? path_normalize(value) : path_join(user.home, fallback);
+}
+
+struct Walk {
+  Resolved reached;
+  std::string missing;  // the first path on the way that is not there
+};
+
+// A launch resolves hundreds of paths, so this works in place.
+Walk walk(const Facts& facts, std::string_view path) {
+  constexpr std::size_t kMostLinks = 40;
+  Walk result;
+  std::string& here = result.reached.path;
+  here.reserve(path.size());
+  std::string pending(path);
+  std::optional<FileFacts> file;
+  for (std::size_t start = 0, end = 0; start < pending.size(); start = end + 1) {
+    end = std::min(pending.find('/', start), pending.size());
+    const std::string_view part = std::string_view(pending).substr(start, end - start);
+    if (part.empty() || part == ".") continue;
+    if (part == "..") {
+      here.resize(here.empty() ? 0 : here.rfind('/'));
+      file.reset();
+      continue;
+    }
+    file = facts.examine(here.append("/").append(part));
+    if (!file || (file->type == FileType::symlink && result.reached.links.size() == kMostLinks)) {
+      result.missing = here;
+      return result;
+    }
+    if (file->type != FileType::symlink) continue;
+    result.reached.links.push_back({here, file->link_target});
+    here.resize(file->link_target.starts_with('/') ? 0 : here.rfind('/'));
+    pending = '/' + file->link_target + pending.substr(end);
+    end = 0;
+    file.reset();
+  }
+  if (here.empty()) here = "/";
+  if (!file) file = facts.examine(here);
+  if (file) {
+    result.reached.file = std::move(*file);
+  } else {
+    result.missing = here;
+  }
+  return result;
 }
 
 }  // namespace
@@ -57,42 +102,21 @@ std::string User::project_state(std::string_view project) const {
 }
 
 std::optional<Resolved> Facts::resolve(std::string_view path) const {
-  constexpr std::size_t kMostLinks = 40;
   if (!path.starts_with('/')) return std::nullopt;
-  Resolved result{.path = "/", .file = {}, .links = {}};
-  Strings pending;
-  const auto push = [&pending](std::string_view text) {
-    const Strings parts = split(text, '/');
-    pending.insert(pending.end(), parts.rbegin(), parts.rend());
-  };
-  push(path);
-  while (!pending.empty()) {
-    const std::string part = std::move(pending.back());
-    pending.pop_back();
-    if (part.empty() || part == ".") continue;
-    std::string next =
-        part == ".." ? std::string(path_parent(result.path)) : path_join(result.path, part);
-    const auto file = examine(next);
-    if (!file) return std::nullopt;
-    if (file->type != FileType::symlink) {
-      result.path = std::move(next);
-      continue;
-    }
-    if (result.links.size() == kMostLinks) return std::nullopt;
-    result.links.push_back({std::move(next), file->link_target});
-    if (file->link_target.starts_with('/')) result.path = "/";
-    push(file->link_target);
-  }
-  const auto file = examine(result.path);
-  if (!file) return std::nullopt;
-  result.file = *file;
-  return result;
+  Walk walked = walk(*this, path);
+  if (!walked.missing.empty()) return std::nullopt;
+  return std::move(walked.reached);
 }
 
 std::string Facts::locate(std::string_view path) const {
-  if (const auto found = resolve(path)) return found->path;
-  if (path == "/" || !path.starts_with('/')) return std::string(path);
-  return path_normalize(path_join(locate(path_parent(path)), path_name(path)));
+  if (!path.starts_with('/')) return std::string(path);
+  Walk walked = walk(*this, path);
+  if (walked.missing.empty()) return std::move(walked.reached.path);
+  // Behind a dangling symlink there is no telling, so the link's own place counts.
+  if (!walked.reached.links.empty() && path != "/") {
+    return path_normalize(path_join(locate(path_parent(path)), path_name(path)));
+  }
+  return path_normalize(path);
 }
 
 }  // namespace agentpen

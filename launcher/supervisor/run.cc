@@ -56,7 +56,7 @@ class Run {
     let_go_of_streams();
     JobControl job(terminal_, channel);
 
-    // Init builds the network while the keeper prepares, and mounts while pasta starts.
+    // The pen builds its network while the keeper prepares, and mounts while pasta starts.
     keeper_.await_prepared();
     channel.send({Type::prepared});
     std::vector<Fd> network = channel.expect(Type::network).fds;

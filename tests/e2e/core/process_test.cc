@@ -42,7 +42,7 @@ TEST_F(Processes, EveryNamespaceIsNew) {
   const Strings inside = split(trim(in_pen(script).out), '\n');
   ASSERT_EQ(inside.size(), 7U);
   for (const std::string& name : inside) EXPECT_TRUE(lacks(outside, name));
-  EXPECT_EQ(in_pen("echo /proc/[0-9]*").out, "/proc/1 /proc/2\n");
+  EXPECT_EQ(in_pen("set -- /proc/[0-9]*; echo $#").out, "2\n");
 }
 
 TEST_F(Processes, TheEnvironmentIsScrubbedAndNowhereUnderProc) {
@@ -130,8 +130,8 @@ TEST_F(Processes, APlainRunLeavesNothingOnTheHost) {
 TEST_F(Processes, CloneServesWhereClone3IsBlocked) {
   const Result result =
       sh("strace -o ~/trace -e trace=clone,clone3 -e inject=clone3:error=ENOSYS agentpen sh -c "
-         "'echo $$'");
-  EXPECT_EQ(result.out, "2\n") << result;
+         "'echo $PPID'");
+  EXPECT_EQ(result.out, "1\n") << result;
   EXPECT_TRUE(has(read("~/trace"), "INJECTED"));
 }
 
@@ -212,8 +212,8 @@ TEST_F(Processes, AfterAnErrorInAnySetUpCallTheCommandRunsWhollyConfinedOrNotAtA
   ASSERT_TRUE(has(confined, "NoNewPrivs:\t1"));
   ASSERT_TRUE(lacks(confined, "hush"));
   int stopped = 0;
-  // The supervisor, init, and the gate's thread and the command in either order.
-  for (int process = 0; process < 4; ++process) {
+  // The supervisor, init, the network's builder, the gate's thread and the command.
+  for (int process = 0; process < 5; ++process) {
     for (int call = 0;; ++call) {
       const Result result = attempt(process, call);
       if (result.err.find("injected") == std::string::npos) break;
