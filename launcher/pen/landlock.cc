@@ -70,7 +70,7 @@ void Ruleset::allow(int fd, Right right) const {
   check(fstat(fd, &status), "examine a path for Landlock");
   std::uint64_t allowed = kExecute | kReadFile | kReadDirectory;
   if (right == Right::connect) allowed |= kConnectSocket;
-  if (right == Right::write) allowed = handled_;
+  if (right == Right::write) allowed = handled_ & ~kConnectSocket;
   const PathBeneath rule{allowed & handled_ & (S_ISDIR(status.st_mode) ? handled_ : kOnFiles), fd};
   // EBADFD is for a pipe, socket or memory file, which Landlock never restricts.
   if (syscall(SYS_landlock_add_rule, fd_.get(), kPathBeneath, &rule, 0) != 0 && errno != EBADFD) {
