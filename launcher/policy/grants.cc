@@ -195,8 +195,9 @@ void add_grants(Policy& policy) {
     }
   }
   // Outer before inner. For one path the command line wins over the config, then read-only wins.
-  std::ranges::stable_sort(grants, {}, [](const Grant& grant) {
-    return std::tuple(grant.found.path.size(), grant.origin.kind);
+  std::ranges::sort(grants, {}, [](const Grant& grant) {
+    return std::tuple(grant.found.path.size(), grant.origin.kind,
+                      grant.access == Access::read_only);
   });
   for (const Grant& grant : grants) {
     if (yields_to_the_project(policy, grant)) {
@@ -213,6 +214,7 @@ void add_grants(Policy& policy) {
     note_secrets_left_out(policy, grant);
     if (grant.access == Access::read_only) pin_ancestors(policy, grant.found.path, grant.origin);
   }
+  pin_ancestors(policy, policy.request.project, {"project"});
 }
 
 void add_hidden_paths(Policy& policy) {

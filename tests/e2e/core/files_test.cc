@@ -1,4 +1,7 @@
 // What a pen sees of the file system, in each view.
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "tests/world/world.h"
@@ -185,6 +188,15 @@ TEST_F(Files, AConfigsGrantOfTheProjectDoesNotDecideItsAccess) {
   EXPECT_TRUE(ok(in_pen("touch new")));
 }
 
+TEST_F(Files, AWritableGrantAboveTheProjectCannotSwapIt) {
+  make_directory("~/work/team/app");
+  make_directory("~/work/other");
+  const Strings flags{"--project", "~/work/team/app", "--read-only", "--rw", "~/work"};
+  EXPECT_TRUE(ok(in_pen("mv ~/work/other ~/work/team/", flags)));
+  EXPECT_TRUE(failed(in_pen("mv ~/work/team ~/work/old", flags)));
+  EXPECT_TRUE(exists("~/work/team/app"));
+}
+
 TEST_F(Files, HiddenPathsAreEmptyAndStayWhereTheyAre) {
   write("a/b/file", "hush");
   write("dir/file", "hush");
@@ -236,6 +248,28 @@ TEST_F(Files, TheBlacklistViewReachesNoSocketOfTheHost) {
     EXPECT_TRUE(failed(in_pen(greet(socket), {"--blacklist"}))) << socket;
     EXPECT_EQ(in_pen(greet(socket), {"--blacklist", "--ro", socket}).out, "hello\n") << socket;
   }
+}
+
+TEST_F(Files, ASocketThatTheHostBindsInMidRunIsOutOfReachWhereLandlockCanTell) {
+  make_directory("~/work");
+  const std::string socket = home + "/work/sock";
+  const std::string script = "echo up; read _; " + greet(socket);
+  Process plain = start_in_pen(script, {"--blacklist"});
+  Process granted = start_in_pen(script, {"--blacklist", "--rw", "~/work"});
+  plain.wait_for("up");
+  granted.wait_for("up");
+  const Process server = listen_at(socket);
+  EXPECT_EQ(granted.wait().out, "up\nhello\n");
+  const long landlock = syscall(SYS_landlock_create_ruleset, nullptr, 0, 1);
+  EXPECT_EQ(plain.wait().out, landlock >= 9 ? "up\n" : "up\nhello\n");
+}
+
+TEST_F(Files, ThePensOwnSocketsWorkInItsPrivateDirectories) {
+  EXPECT_TRUE(
+      ok(in_pen("set -e; for d in . ~ /tmp $XDG_RUNTIME_DIR; do python3 -c 'import sys; from "
+                "socket import *; "
+                "s = create_server(sys.argv[1], family=AF_UNIX); "
+                "socket(AF_UNIX).connect(sys.argv[1])' $d/s; done")));
 }
 
 TEST_F(Files, TheBlacklistViewShowsTheJournalAndNoMoreOfRun) {
