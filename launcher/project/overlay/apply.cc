@@ -82,6 +82,7 @@ class Chooser {
       say(
           strf("so the pen's commits stay held, and its files with them\n"
                "To take the commits: git merge ID, with an id that agentpen --diff {0} shows\n"
+               "No guard screens a merge, so first read git diff HEAD...ID\n"
                "Then, or to take only the files: agentpen --discard {0}; agentpen --apply",
                word));
     }

@@ -306,6 +306,7 @@ TEST_F(OverlayConflict, TheAdviceAfterCommitsOnBothSidesLeadsToAMerge) {
   const Result result = run({"--apply"});
   EXPECT_EQ(result.status, 1);
   EXPECT_TRUE(has(result.err, "git merge ID"));
+  EXPECT_TRUE(has(result.err, "first read git diff HEAD...ID"));
   EXPECT_TRUE(lacks(result.err, "move yours away"));
   EXPECT_TRUE(ok(sh("git merge -q --no-edit " + id)));
   EXPECT_TRUE(ok(sh("agentpen --discard .git && agentpen --apply")));
