@@ -135,7 +135,12 @@ void add_git_settings(Policy& policy, Installs& installs, std::string_view listi
     }
   }
   if (kept.empty()) return;
-  add_dotfile(policy, path_join(policy.user.real_home, ".gitconfig"), git::render(kept), {"git"});
+  const std::string path = path_join(policy.user.real_home, ".gitconfig");
+  // An agent's preset may have begun the file.
+  const Mount* begun = policy.mount_over(path);
+  const std::string start =
+      begun != nullptr && begun->kind == Mount::Kind::file ? begun->content : "";
+  add_dotfile(policy, path, start + git::render(kept), {"git"});
 }
 
 void add_git_settings(Policy& policy, Installs& installs) {
