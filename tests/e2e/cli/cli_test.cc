@@ -106,6 +106,7 @@ TEST_F(Config, AMistakeStopsTheLaunchAtItsLineAndAnUnknownKeyWarns) {
   write(kConfigFile, "colour = 'blue'");
   EXPECT_TRUE(has(in_pen("touch ran").err, "config.toml:1: unknown key colour"));
   EXPECT_TRUE(exists("ran"));
+  EXPECT_TRUE(has(in_pen("true", {"--quiet"}).err, "unknown key colour"));
 }
 
 TEST_F(Config, WhatIsNoSmallRegularFileIsRefusedWithoutWaiting) {
