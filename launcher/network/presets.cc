@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launcher/network/registries.h"
+#include "launcher/tools/settings.h"
 #include "proxy/url.h"
 #include "proxy/wire/name.h"
 
@@ -69,8 +70,9 @@ Expansion expand_preset(const Preset& preset, const Registries& registries) {
     expansion.is_mirror |= !own && !registry.is_tools_default;
   }
   for (const std::string& host : split(preset.hosts, ' ')) {
-    if (needs_own_hosts || host == registries.also) expansion.rules.push_back({{host}});
+    if (needs_own_hosts && host != registries.also) expansion.rules.push_back({{host}});
   }
+  if (!registries.also.empty()) expansion.rules.push_back({{registries.also}});
   return expansion;
 }
 
@@ -84,6 +86,12 @@ void point_tool(Policy& policy, const Registries& registries, const Origin& orig
         policy.request.variables,
         [&, &key = name](const auto& given) { return given.value.name == key; });
     if (!users_own) policy.set_variable(name, value, origin);
+  }
+  for (const auto& [name, path] : registries.ca_files) {
+    if (policy.variable(name)) continue;
+    tools::Installs installs(policy);
+    tools::show_certificates(policy, installs, path);
+    policy.set_variable(name, path, origin);
   }
   // A file that the user mounted stays as it is.
   const Mount* over = policy.mount_over(registries.file);

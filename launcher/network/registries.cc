@@ -8,6 +8,7 @@
 #include "launcher/base/process.h"
 #include "launcher/cli/document.h"
 #include "proxy/url.h"
+#include "proxy/wire/name.h"
 
 namespace agentpen::network {
 namespace {
@@ -112,6 +113,13 @@ std::string add_urls(Registries& registries, const Setting& setting) {
   return join(urls, " ");
 }
 
+// A company's mirror often has a CA of its own, which only the tool's settings name.
+void add_ca_file(Registries& registries, const Policy& policy, const char* variable,
+                 const std::string& setting) {
+  const std::string path = expand_home(setting, policy.user.home);
+  if (path.starts_with('/')) registries.ca_files[variable] = path;
+}
+
 // As npm does for ${NAME}, but a variable that may hold a token is left alone.
 std::string expand_npm_variables(const Policy& policy, std::string text) {
   for (std::size_t at = 0; (at = text.find("${", at)) != text.npos;) {
@@ -190,7 +198,7 @@ void read_uv_file(Settings& settings, const Policy& policy, const std::string& p
   }
 }
 
-// Gives the keys "main" and "extra", as `uv_settings` does.
+// Gives the keys "main" and "extra", as `uv_settings` does, and "trusted" and "cert".
 Settings pip_settings(const Policy& policy) {
   Settings read;
   for (const std::string& path :
@@ -201,11 +209,14 @@ Settings pip_settings(const Policy& policy) {
   }
   Settings settings;
   for (const std::string section : {"global.", "install."}) {
-    if (read.contains(section + "index-url")) settings["main"] = read[section + "index-url"];
-    if (read.contains(section + "extra-index-url")) {
-      settings["extra"] = read[section + "extra-index-url"];
+    for (const auto& [option, key] : {std::pair{"index-url", "main"},
+                                      {"extra-index-url", "extra"},
+                                      {"trusted-host", "trusted"},
+                                      {"cert", "cert"}}) {
+      if (read.contains(section + option)) settings[key] = read[section + option];
     }
   }
+  read_variable(settings, policy, "PIP_TRUSTED_HOST", "trusted");
   read_variable(settings, policy, "PIP_INDEX_URL", "main");
   read_variable(settings, policy, "PIP_EXTRA_INDEX_URL", "extra");
   return settings;
@@ -233,6 +244,8 @@ Registries npm_registries(const Policy& policy) {
   if (asked) settings["registry"] = ask_npm(policy, settings);
 
   Registries registries{.file = path_join(policy.user.real_home, ".npmrc")};
+  add_ca_file(registries, policy, "npm_config_cafile",
+              expand_npm_variables(policy, settings["cafile"].value));
   for (const auto& [key, setting] : settings) {
     if (key != "registry" && !(key.starts_with('@') && key.ends_with(":registry"))) continue;
     const std::string url =
@@ -258,8 +271,12 @@ Registries python_registries(const Policy& policy) {
   Settings uv = uv_settings(policy);
   // Where the user has set up only one of the two, the agent may still pick the other.
   if (uv.empty()) uv = pip;
-  if (pip.empty()) pip = uv;
+  if (!pip.contains("main") && !pip.contains("extra")) pip.insert(uv.begin(), uv.end());
   Registries registries;
+  add_ca_file(registries, policy, "PIP_CERT", pip["cert"].value);
+  // Without it, pip ignores a mirror that speaks plain HTTP.
+  const std::string trusted = join(words_of(pip["trusted"].value), " ");
+  if (!trusted.empty()) registries.variables["PIP_TRUSTED_HOST"] = trusted;
   const auto pass = [&](const char* name, const Setting& setting) {
     const std::string urls = add_urls(registries, setting);
     if (!urls.empty()) registries.variables[name] = urls;
@@ -291,6 +308,7 @@ Registries cargo_registries(const Policy& policy) {
   const std::string_view protocol = index.starts_with("sparse+") ? "sparse+" : "";
 
   Registries registries;
+  add_ca_file(registries, policy, "CARGO_HTTP_CAINFO", entry_at(config, {"http", "cainfo"}).text);
   const std::string url = add_url(registries, index.substr(protocol.size()), path);
   if (url.empty()) return registries;
   registries.replace_default = true;
@@ -329,9 +347,13 @@ Registries go_registries(const Policy& policy) {
     if (!value.empty()) registries.variables[name] = value;
     if (name == std::string_view("GOPROXY")) registries.replace_default = !registries.urls.empty();
   }
-  // Unless the mirror serves the checksum database too, go asks the public one.
-  if (registries.replace_default && !registries.variables.contains("GOSUMDB")) {
-    registries.also = "sum.golang.org";
+  // Unless the mirror serves the checksum database too, go asks the database itself. GOSUMDB is
+  // "off", or NAME[+KEY] and perhaps a URL, which the loop has taken.
+  const Strings database = words_of(settings["GOSUMDB"].value);
+  if (database.empty()) registries.also = "sum.golang.org";
+  if (database.size() == 1 && database[0] != "off") {
+    const std::string host = database[0].substr(0, database[0].find_first_of("+/"));
+    registries.also = proxy::canonical_name(host).value_or("");
   }
   return registries;
 }

@@ -19,9 +19,10 @@ struct RegistryUrl {
 struct Registries {
   std::vector<RegistryUrl> urls;
   bool replace_default = false;  // the public registry is not used beside them
-  std::string also;              // one of the preset's own hosts that is needed even so
+  std::string also;              // a public host that is needed even so
   // What tells the tool in the pen.
   std::map<std::string, std::string> variables;
+  std::map<std::string, std::string> ca_files;  // by the variable that names each
   std::string file;
   std::string content;
 };

@@ -8,8 +8,8 @@ constexpr const char* kSite = "dev.example.com";
 
 class Clients : public World {
  protected:
-  // Serves ~/site over HTTP/2 as kSite.
-  static Process serve_site() {
+  // Serves ~/site as kSite, over HTTP/2 and plain HTTP.
+  static Process serve_site(const std::string& pem = certificate(kSite)) {
     set_dns(kSite, {kSpare4});
     make_directory("~/site");
     std::string temporary;
@@ -19,11 +19,34 @@ class Clients : public World {
     write("~/nginx.conf",
           strf("daemon off; master_process off; pid /tmp/nginx.pid; events {{}} http {{ {0} "
                "access_log {1}/access.log tokens; types {{ text/html html; }} "
-               "server {{ listen {2}:443 ssl http2; root {1}/site; ssl_certificate {3}; "
+               "server {{ listen {2}:80; listen {2}:443 ssl http2; root {1}/site; ssl_certificate "
+               "{3}; "
                "ssl_certificate_key {3}; }} }}",
                temporary + "log_format tokens '$request $http_authorization';", path("~"), kSpare4,
-               certificate(kSite)));
+               pem));
     return serve("exec /usr/sbin/nginx -e stderr -c ~/nginx.conf", 443, {.net = Net::internet});
+  }
+
+  // The site under a CA that the system does not know, whose certificate is ~/company.crt.
+  static Process serve_company_site() {
+    must(
+        strf("cd; new='openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'; "
+             "$new -subj /CN=Company -keyout company.key -out company.crt && "
+             "$new -subj /CN={0} -addext subjectAltName=DNS:{0} -addext basicConstraints=CA:FALSE "
+             "-CA company.crt -CAkey company.key -keyout - > site.pem",
+             kSite));
+    return serve_site(path("~/site.pem"));
+  }
+
+  // The script works with these flags, and the token "made-up" stays outside.
+  static void expect_installs(const Strings& flags, const std::string& script) {
+    const Result result = in_pen(script + " && env", flags);
+    EXPECT_TRUE(ok(result));
+    EXPECT_TRUE(has(result.out, "installed\n"));
+    EXPECT_TRUE(lacks(result.err, "agentpen"));
+    EXPECT_TRUE(lacks(result.out, "made-up"));
+    EXPECT_TRUE(lacks(read("~/access.log"), "Basic"));
+    EXPECT_TRUE(lacks(read("~/access.log"), "made-up"));
   }
 
   static Process serve_websocket() {
@@ -109,9 +132,11 @@ TEST_F(Clients, NpmInstallsFromTheUsersRegistryWithoutItsToken) {
             "name": "greeting", "version": "1.0.0",
             "dist": {"tarball": "https://dev.example.com/greeting.tgz"}}}})");
   must("tar -C ~ -czf ~/site/greeting.tgz package");
-  write("~/.npmrc", "registry=https://dev.example.com/\n//dev.example.com/:_authToken=made-up\n");
+  write("~/.npmrc",
+        "registry=https://dev.example.com/\n//dev.example.com/:_authToken=made-up\n"
+        "cafile=${HOME}/company.crt\n");
   write("package.json", "{}");
-  const Process site = serve_site();
+  const Process site = serve_company_site();
   const Result result = in_pen(
       "npm install --no-audit --no-fund greeting && node -e 'require(\"greeting\")' && "
       "env && cat ~/.npmrc",
@@ -119,6 +144,70 @@ TEST_F(Clients, NpmInstallsFromTheUsersRegistryWithoutItsToken) {
   EXPECT_TRUE(ok(result));
   EXPECT_TRUE(has(result.out, "installed\n"));
   EXPECT_TRUE(lacks(result.out + read("~/access.log"), "made-up"));
+}
+
+TEST_F(Clients, PipInstallsFromTheUsersMirror) {
+  write("~/wheel/greeting.py", "print('installed')");
+  write("~/wheel/greeting-1.dist-info/METADATA",
+        "Metadata-Version: 2.1\nName: greeting\nVersion: 1\n");
+  write("~/wheel/greeting-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n");
+  write("~/wheel/greeting-1.dist-info/RECORD", "");
+  write("~/site/simple/greeting/index.html",
+        "<!DOCTYPE html><a href=/greeting-1-py3-none-any.whl>1</a>");
+  must("cd ~/wheel; python3 -m zipfile -c ~/site/greeting-1-py3-none-any.whl *");
+  const Process site = serve_company_site();
+  // The wheel that venv installs pip from can be run as it is.
+  const std::string script =
+      "python3 $(ls /usr/share/python-wheels/pip-*)/pip --disable-pip-version-check --retries 0 "
+      "install --no-cache-dir -t /tmp/t greeting && python3 /tmp/t/greeting.py";
+  for (const char* settings :
+       {"https://me:made-up@dev.example.com/simple\ncert = ~/company.crt",
+        "http://dev.example.com/simple\ntrusted-host =\n  a.example.com\n  dev.example.com"}) {
+    write("~/.config/pip/pip.conf", strf("[global]\nindex-url = {}\n", settings));
+    expect_installs({"--allow", "@pypi"}, script);
+  }
+}
+
+TEST_F(Clients, CargoFetchesFromTheUsersMirror) {
+  write("~/greeting-1.0.0/Cargo.toml", "[package]\nname = 'greeting'\nversion = '1.0.0'\n");
+  write("~/greeting-1.0.0/src/lib.rs", "// installed\n");
+  write("~/site/config.json", R"({"dl": "https://dev.example.com/{crate}.crate"})");
+  const std::string sum =
+      must("cd; tar -czf site/greeting.crate greeting-1.0.0; sha256sum site/greeting.crate");
+  write("~/site/gr/ee/greeting",
+        strf(R"({{"name":"greeting","vers":"1.0.0","deps":[],"features":{{}},"cksum":"{}"}})",
+             sum.substr(0, 64)));
+  write(
+      "~/.cargo/config.toml",
+      strf("source.crates-io.replace-with = 'corp'\nhttp.cainfo = '{}'\n"
+           "source.corp.registry = 'sparse+https://dev.example.com/'\nregistry.token = 'made-up'\n",
+           path("~/company.crt")));
+  write("Cargo.toml", "dependencies.greeting = '1'\n[package]\nname = 'a'\nversion = '0.1.0'\n");
+  write("src/lib.rs", "");
+  const Process site = serve_company_site();
+  // Before 1.68, cargo has to be told that it may use a sparse index.
+  const std::string script =
+      "RUSTC_BOOTSTRAP=1 CARGO_UNSTABLE_SPARSE_REGISTRY=true CARGO_NET_RETRY=0 "
+      "cargo fetch && cat ~/.cargo/registry/src/*/greeting-1.0.0/src/lib.rs";
+  EXPECT_TRUE(failed(in_pen(script)));
+  expect_installs({"--allow", "@crates"}, script);
+  expect_installs({"--allow", "@crates", "--blacklist"}, script);
+}
+
+TEST_F(Clients, GoDownloadsFromTheUsersProxy) {
+  const std::string versions = "~/site/corp.example/greeting/@v/";
+  write("~/zip/corp.example/greeting@v1.0.0/a.go", "package greeting // installed\n");
+  write(versions + "v1.0.0.info", R"({"Version": "v1.0.0"})");
+  write(versions + "v1.0.0.mod", "module corp.example/greeting\n");
+  must(strf(
+      "cd ~/zip; python3 -c 'import sys, zipfile\n"
+      "with zipfile.ZipFile(sys.argv[1], \"w\") as z: z.write(sys.argv[2])' {}v1.0.0.zip */*/a.go",
+      versions));
+  must("go env -w GOPROXY=https://me:made-up@dev.example.com GONOSUMDB=corp.example");
+  const Process site = serve_site();
+  expect_installs({"--allow", "@go"},
+                  "go mod download corp.example/greeting@v1.0.0 && "
+                  "cat $(go env GOMODCACHE)/corp.example/greeting@v1.0.0/a.go");
 }
 
 TEST_F(Clients, WithNoSettingNpmIsAskedAndTheProjectHasNoSay) {
