@@ -22,6 +22,9 @@ namespace {
 constexpr int kLoopbackIndex = 1;
 // The largest that pasta takes.
 constexpr unsigned kTapMtu = 65520;
+// Some versions of pasta often leave an upload's segments unacknowledged until they are sent again.
+// From TCP's usual floor of 200 ms, doubled each time, a few megabytes can take minutes.
+constexpr std::uint32_t kLeastRetransmitMs = 1;
 
 template <typename T>
 std::unique_ptr<T, void (*)(T*)> own_nl(T* object, void (*release)(T*)) {
@@ -68,6 +71,9 @@ class Routing {
     rtnl_route_nh_set_ifindex(hop.get(), index);
     rtnl_route_add_nexthop(route.get(), hop.release());
     rtnl_route_set_dst(route.get(), parse(destination).get());
+    // The kernel heeds this metric only if it is locked.
+    rtnl_route_set_metric(route.get(), RTAX_RTO_MIN, kLeastRetransmitMs);
+    rtnl_route_set_metric(route.get(), RTAX_LOCK, 1U << RTAX_RTO_MIN);
     check_nl(rtnl_route_add(socket_.get(), route.get(), NLM_F_EXCL), "add a route");
   }
 
@@ -92,13 +98,22 @@ bool make_tap() {
          ioctl(device.get(), TUNSETPERSIST, 1) == 0;
 }
 
+// The host's own sockets deal with the real path. BBR, inherited from the host, would take pasta's
+// pauses for a slow link. Reno is in every kernel; where /proc/sys is read-only, uploads are
+// slower.
+void prefer_reno() {
+  const Fd setting(open("/proc/sys/net/ipv4/tcp_congestion_control", O_WRONLY | O_CLOEXEC));
+  if (setting) try_write_all(setting.get(), "reno");
+}
+
 void configure_tap(const Routing& routing, const Spec& spec) {
   const int tap = routing.index_of(kInterface);
   // pasta takes every frame, so there is no neighbour to find and no router to name.
   routing.bring_up(tap, IFF_NOARP, kTapMtu);
   check_nl(routing.add_address(tap, kAddress4), "add an address");
   if (spec.reach != Reach::internet) return;
-  routing.add_route(tap, "0.0.0.0/0");
+  prefer_reno();
+  for (const std::string& destination : spec.ipv4_routes) routing.add_route(tap, destination);
   if (!spec.ipv6) return;
   check_nl(routing.add_address(tap, kAddress6), "add an IPv6 address");
   routing.add_route(tap, "::/0");

@@ -47,6 +47,14 @@ Fd gate_socket(int type, std::uint16_t port, int option = 0) {
   return bound;
 }
 
+bool is_stream(const Fd& socket) {
+  int type = 0;
+  socklen_t size = sizeof type;
+  check(getsockopt(socket.get(), SOL_SOCKET, SO_TYPE, &type, &size),
+        "identify a socket of the pen");
+  return type == SOCK_STREAM;
+}
+
 std::array<std::uint8_t, 16> with_host_bits(const Prefix& prefix, bool set) {
   std::array<std::uint8_t, 16> bytes = prefix.address;
   for (unsigned bit = prefix.length; bit < bytes.size() * 8; ++bit) {
@@ -99,6 +107,8 @@ std::vector<Fd> configure(const Spec& spec) {
   if (spec.reach == Reach::gate) {
     sockets.push_back(gate_socket(SOCK_STREAM, kGatePort, IP_TRANSPARENT));
   }
+  // For answers that do not fit in a datagram. In a gated pen, tproxy catches this port too.
+  if (spec.reach == Reach::internet) sockets.push_back(gate_socket(SOCK_STREAM, kStubPort));
   for (const LoopbackPort where : spec.listeners) {
     if (Fd listener = listen_on_loopback(where)) {
       sockets.push_back(std::move(listener));
@@ -124,7 +134,7 @@ Sockets identify(std::vector<Fd> descriptors) {
     if (where.family == AF_INET6 || address.ipv4.sin_addr.s_addr == htonl(INADDR_LOOPBACK)) {
       sockets.listeners.emplace_back(where, std::move(descriptor));
     } else {
-      (where.port == kStubPort ? sockets.dns : sockets.gate) = std::move(descriptor);
+      (is_stream(descriptor) ? sockets.gate : sockets.dns) = std::move(descriptor);
     }
   }
   return sockets;

@@ -44,10 +44,11 @@ enum class Need : std::uint8_t { no, if_possible, yes };
 struct Spec {
   Reach reach = Reach::loopback;
   Need tap = Need::no;
-  bool ipv6 = false;                      // with Reach::internet: an IPv6 default route too
-  std::vector<Prefix> closed{};           // with Reach::internet: what stays out of reach
-  std::vector<LoopbackPort> listeners{};  // served by the supervisor
-  std::uint16_t lowest_port = 1024;       // that the pen may bind
+  std::vector<std::string> ipv4_routes{};  // with Reach::internet, each as "ADDRESS/LENGTH"
+  bool ipv6 = false;                       // with Reach::internet: an IPv6 default route too
+  std::vector<Prefix> closed{};            // with Reach::internet: what stays out of reach
+  std::vector<LoopbackPort> listeners{};   // served by the supervisor
+  std::uint16_t lowest_port = 1024;        // that the pen may bind
 };
 
 // Sets up the calling process's network namespace, which must be new. Call it while the host's /dev
@@ -55,7 +56,7 @@ struct Spec {
 std::vector<Fd> configure(const Spec& spec);
 
 struct Sockets {
-  Fd gate;  // accepts for every address and port of the gate's range
+  Fd gate;  // accepts for every address and port of the gate's range; if open, only for TCP DNS
   Fd dns;
   // Spec::listeners, less those for ::1 on a kernel without IPv6.
   std::vector<std::pair<LoopbackPort, Fd>> listeners;

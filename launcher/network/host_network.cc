@@ -13,6 +13,7 @@ namespace {
 constexpr const char* kAlwaysClosed[] = {
     "0.0.0.0/8", "127.0.0.0/8", "::/96", "::ffff:0:0/96",  // each leads pasta to the host's loopback
     "169.254.0.0/16", "fe80::/10", "fd00:ec2::/32",        // where clouds hand out credentials
+    "fd20:ce::/32", "100.100.100.200", "168.63.129.16", "192.0.0.192",
     "224.0.0.0/3", "ff00::/8",
     "198.19.255.0/24", "fd61:6765:6e74::/64",              // pasta's side of the link
 };
@@ -35,37 +36,49 @@ std::string with_colons(std::string digits) {
   return digits;
 }
 
-Strings own_addresses(const Facts& facts) {
+// The destinations of the IPv4 routes of one type.
+Strings routes_of_type(const Facts& facts, std::string_view type) {
   const std::vector<Strings> trie = proc_table(facts, "fib_trie");
   if (trie.empty()) {
     throw Error("cannot read the host's own addresses from /proc/net/fib_trie",
                 "--net open needs them, to keep the pen from the host's servers.");
   }
-  Strings addresses;
+  Strings routes;
   std::string leaf;
   // "|-- 192.0.2.2", and below it "/32 host LOCAL".
   for (const Strings& row : trie) {
     if (row.size() == 2 && row[0] == "|--") leaf = row[1];
-    if (row.size() >= 3 && row[2] == "LOCAL" && row[0] != "/0") addresses.push_back(leaf + row[0]);
+    if (row.size() >= 3 && row[2] == type) routes.push_back(leaf + row[0]);
   }
-  for (const Strings& row : proc_table(facts, "if_inet6")) addresses.push_back(with_colons(row[0]));
-  return addresses;
+  return routes;
+}
+
+// Leaves out each prefix that another covers.
+Strings outermost(Strings prefixes) {
+  const auto parse = netns::Prefix::parse;
+  std::ranges::stable_sort(prefixes, {}, [&](const auto& text) { return parse(text).length; });
+  Strings kept;
+  for (std::string& text : prefixes) {
+    const auto covers = [&](const auto& wider) { return parse(wider).contains(parse(text)); };
+    if (std::ranges::none_of(kept, covers)) kept.push_back(std::move(text));
+  }
+  return kept;
 }
 
 }  // namespace
 
 std::vector<netns::Prefix> closed_when_open(const Facts& facts) {
-  Strings texts(std::begin(kAlwaysClosed), std::end(kAlwaysClosed));
-  for (std::string& address : own_addresses(facts)) texts.push_back(std::move(address));
+  Strings texts = routes_of_type(facts, "LOCAL");
+  // A transparent proxy's route, which only marked packets take.
+  std::erase(texts, "0.0.0.0/0");
+  texts.insert(texts.end(), std::begin(kAlwaysClosed), std::end(kAlwaysClosed));
+  for (const Strings& row : proc_table(facts, "if_inet6")) texts.push_back(with_colons(row[0]));
   std::vector<netns::Prefix> closed;
-  for (const std::string& text : texts) {
-    const netns::Prefix prefix = netns::Prefix::parse(text);
-    if (std::ranges::none_of(closed, [&](const auto& known) { return known.contains(prefix); })) {
-      closed.push_back(prefix);
-    }
-  }
+  for (const std::string& text : outermost(texts)) closed.push_back(netns::Prefix::parse(text));
   return closed;
 }
+
+Strings ipv4_routes(const Facts& facts) { return outermost(routes_of_type(facts, "UNICAST")); }
 
 std::string ipv6_interface(const Facts& facts) {
   const std::vector<Strings> addresses = proc_table(facts, "if_inet6");

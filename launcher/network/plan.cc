@@ -127,6 +127,18 @@ void plan_none(const Policy& policy) {
   }
 }
 
+void plan_routes(const Facts& facts, NetworkPlan& plan) {
+  plan.pasta->ipv6_interface = ipv6_interface(facts);
+  plan.netns.ipv6 = plan.gate.open_ipv6 = !plan.pasta->ipv6_interface.empty();
+  // On a host with only IPv6, a client must not prefer IPv4: older versions of pasta leave a
+  // connect that has no route unanswered. A host with neither may be about to go online.
+  const Strings routes = plan.netns.ipv6 ? ipv4_routes(facts) : Strings();
+  // A VPN may have split the default route in two.
+  const bool has_default = std::ranges::any_of(
+      routes, [](const auto& route) { return netns::Prefix::parse(route).length <= 1; });
+  plan.netns.ipv4_routes = plan.netns.ipv6 && !has_default ? routes : Strings{"0.0.0.0/0"};
+}
+
 void plan_pasta(Policy& policy, NetworkPlan& plan) {
   const Request& request = policy.request;
   const bool open = request.net == Net::open;
@@ -142,8 +154,7 @@ void plan_pasta(Policy& policy, NetworkPlan& plan) {
     return;
   }
   plan.pasta = {.program = *policy.find_helper("pasta"), .required = required, .open = open};
-  if (open) plan.pasta->ipv6_interface = ipv6_interface(policy.facts);
-  plan.netns.ipv6 = plan.gate.open_ipv6 = !plan.pasta->ipv6_interface.empty();
+  if (open) plan_routes(policy.facts, plan);
   plan.rows.push_back(
       {"pasta", plan.pasta->program, open ? "--net open" : (required ? "--pasta" : "default")});
 }
@@ -163,7 +174,7 @@ std::optional<proxy::UpstreamProxy> upstream_proxy_of(const Request& request, co
   } catch (const Error& error) {
     throw Error(
         strf("{}: {}", request.upstream_proxy ? "--upstream-proxy" : "$HTTPS_PROXY", error.what()),
-        strf("{}\nTo connect directly, use --upstream-proxy ''.", error.remedy()));
+        error.remedy());
   }
 }
 

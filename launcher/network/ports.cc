@@ -30,8 +30,7 @@ void add_host_port(const Policy& policy, NetworkPlan& plan, const Given<std::uin
                 "Move the server to another port, or use --no-broker.");
   }
   if (is_served_in_pen(plan, port)) return;
-  const bool by_pasta = plan.pasta && !plan.log && !plan.gate.max_upload &&
-                        listens_on_ipv4_loopback(policy.facts, port);
+  const bool by_pasta = plan.pasta && !plan.log && listens_on_ipv4_loopback(policy.facts, port);
   if (by_pasta) {
     plan.pasta->host_ports.push_back(port);
     plan.pasta->required = true;

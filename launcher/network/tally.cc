@@ -57,7 +57,10 @@ std::string detail_of(const Event& event) {
   if (event.verdict == Verdict::private_address || event.verdict == Verdict::forbidden_address) {
     return event.address;
   }
-  return is_outage(event.verdict) || event.verdict == Verdict::no_name ? event.detail : "";
+  const bool which_limit =
+      event.verdict == Verdict::overloaded && event.kind != Event::Kind::lookup;
+  return is_outage(event.verdict) || event.verdict == Verdict::no_name || which_limit ? event.detail
+                                                                                      : "";
 }
 
 // The client itself reports these: a name that does not exist, a port where nothing listens.

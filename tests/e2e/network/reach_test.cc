@@ -139,11 +139,37 @@ TEST_P(Attached, AnOpenNetworkReachesTheInternetWithWorkingDns) {
   EXPECT_EQ(result.err, "");
 }
 
+TEST_P(Attached, AnOpenNetworkRetransmitsAtOnceWhatPastaLeavesUnacknowledged) {
+  const Result result =
+      pen("ip route show default; ip -6 route show default; "
+          "cat /proc/sys/net/ipv4/tcp_congestion_control",
+          {"--net", "open"});
+  const Strings lines = split(trim(result.out), '\n');
+  ASSERT_EQ(lines.size(), 3U) << result;
+  EXPECT_TRUE(has(lines[0], "rto_min lock 1ms"));
+  EXPECT_TRUE(has(lines[1], "rto_min lock 1ms"));
+  EXPECT_EQ(lines[2], "reno");
+}
+
 TEST_P(Attached, AnOpenNetworkWorksOnAHostWithNoIpv6) {
   how.setup += "\nip -6 route save default > /tmp/route; ip -6 route del default";
   const Result result = pen("curl -sS https://a.example.com/address", {"--net", "open"});
   must("true", {.setup = "ip -6 route restore < /tmp/route"});
   EXPECT_EQ(result.out, strf("{}\n", kOrigin4)) << result;
+}
+
+TEST_P(Attached, AHostWithOnlyIpv6ServesBothModes) {
+  const std::string fetch =
+      "python3 -c 'from urllib.request import urlopen; "
+      "print(urlopen(\"https://a.example.com/address\").read().decode(), end=\"\")'";
+  // The resolver has only an IPv4 address.
+  how.setup += strf("\nip route replace {} via 192.0.2.1; ip route flush exact 0/0", kResolver4);
+  const Result gated = pen(fetch, {"--allow", "a.example.com"});
+  const Result open =
+      pen(fetch + "; " + peer(strf("probe tcp,{},443", kOrigin4)), {"--net", "open"});
+  must("true", {.setup = strf("ip route add default via 192.0.2.1; ip route del {}", kResolver4)});
+  EXPECT_EQ(gated.out, strf("{}\n", kOrigin6)) << gated;
+  EXPECT_EQ(open.out, strf("{}\nENETUNREACH\n", kOrigin6)) << open;
 }
 
 TEST_P(Attached, AnOpenNetworkStillDoesNotReachTheHost) {
@@ -187,6 +213,25 @@ TEST_F(Reach, ThePensOwnServersHaveEveryPort) {
              {"--allow", "a.example.com:8080"});
   EXPECT_EQ(result.out, "taken: []\nlistening\nserver on 0.0.0.0\nhello from a.example.com:8080\n")
       << result;
+}
+
+TEST_F(Reach, TheStubAnswersOverTcpToo) {
+  const std::string script = "RES_OPTIONS=use-vc " + peer("resolve a.example.com");
+  EXPECT_TRUE(has(in_pen(script, {"--allow", "a.example.com"}).out, "198.18."));
+  EXPECT_TRUE(has(in_pen(script, {"--net", "open"}).out, kOrigin4));
+}
+
+TEST_F(Reach, ALoginWhosePortIsInUseSaysSoAndOtherRunsGoOn) {
+  write("~/bin/codex", "#!/bin/sh\necho ran\n", 0755);
+  const How how{.env = {strf("PATH={}:/usr/bin:/bin", path("~/bin"))}};
+  EXPECT_EQ(run({"codex", "login"}, how).out, "ran\n");
+  const Process server = greeter("127.0.0.1", 1455);
+  const Result login = run({"codex", "login"}, how);
+  EXPECT_EQ(login.status, 125);
+  EXPECT_TRUE(has(login.err, "cannot publish port 1455: it is in use"));
+  EXPECT_TRUE(lacks(login.err, "--publish"));
+  EXPECT_EQ(run({"codex", "login", "status"}, how).out, "ran\n");
+  EXPECT_EQ(run({"codex"}, how).out, "ran\n");
 }
 
 TEST_F(Reach, NoNetworkLeavesTheLoopbackAndTheGrantedPorts) {

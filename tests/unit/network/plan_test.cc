@@ -215,6 +215,19 @@ TEST_F(NetworkPlanning, GoKeepsItsListOfProxies) {
   EXPECT_EQ(policy().variable("GOPRIVATE"), "httpd.corp.example/*");
 }
 
+TEST_F(NetworkPlanning, GosChecksumDatabaseIsFollowed) {
+  set("GOPROXY", "https://go.corp.example");
+  allow("@go");
+  for (const auto& [setting, hosts] : {std::pair{"sum.golang.org", "sum.golang.org"},
+                                       {"sum.example.com+abc/d", "sum.example.com"},
+                                       {"off", ""}}) {
+    set("GOSUMDB", setting);
+    EXPECT_EQ(join(values(plan(), "allow"), " "), hosts);
+  }
+  set("GOSUMDB", "sum.golang.org https://sum.corp.example");
+  EXPECT_THAT(values(plan(), "allow-private"), Contains("sum.corp.example"));
+}
+
 TEST_F(NetworkPlanning, APlanNeverHoldsTheProxysPassword) {
   set("HTTPS_PROXY", "http://me:SECRET@proxy.corp.example:3128");
   const NetworkPlan made = plan();
@@ -255,13 +268,24 @@ TEST_F(NetworkPlanning, AnOpenNetworkKeepsTheHostAndLinkLocalRangesClosed) {
       return prefix.contains(netns::Prefix::parse(address));
     });
   };
-  for (const char* address : {"127.0.0.53", "0.0.0.0", "::", "::1", "::ffff:127.0.0.1", "fe80::1",
-                              "169.254.1.1", "192.0.2.2", "2001:db8:1::2"}) {
+  for (const char* address :
+       {"127.0.0.53", "0.0.0.0", "::", "::1", "::ffff:127.0.0.1", "fe80::1", "169.254.1.1",
+        "100.100.100.200", "168.63.129.16", "fd20:ce::254", "192.0.2.2", "2001:db8:1::2"}) {
     EXPECT_TRUE(closed(address)) << address;
   }
   for (const char* address : {"192.0.2.3", "198.51.100.1", "2001:db8:1::3"}) {
     EXPECT_FALSE(closed(address)) << address;
   }
+}
+
+TEST_F(NetworkPlanning, AnOpenNetworkHasNoIpv4DefaultRouteOnAHostWithOnlyIpv6) {
+  request.net = Net::open;
+  EXPECT_THAT(plan().netns.ipv4_routes, ElementsAre("0.0.0.0/0"));
+  host.file("/proc/net/if_inet6", "fe800000000000000000000000000002 02 40 20 80     eth0\n");
+  host.file("/proc/net/ipv6_route", "0 00 0 00 0 0 0 0 3 eth0\n");
+  EXPECT_THAT(plan().netns.ipv4_routes, ElementsAre("192.0.2.0/24"));
+  host.file("/proc/net/fib_trie", "Id 51820:\n  |-- 0.0.0.0\n     /1 link UNICAST\n");
+  EXPECT_THAT(plan().netns.ipv4_routes, ElementsAre("0.0.0.0/0"));
 }
 
 TEST_F(NetworkPlanning, NoNetworkDropsAllButTheUsersOwnPorts) {
@@ -296,7 +320,7 @@ TEST_F(NetworkPlanning, PastaCarriesOnlyTheHostPortsThatItCanServe) {
               AllOf(HasSubstr("-t none -u none -U none -T 5432 "), HasSubstr("--no-map-gw")));
   const std::vector<netns::LoopbackPort> rest{{AF_INET6, 5432}, {AF_INET, 6379}, {AF_INET6, 6379}};
   EXPECT_TRUE(made.netns.listeners == rest);
-  request.upload_bytes = Limit{1, true, flag("--max-upload")};
+  request.always_log = true;
   EXPECT_THAT(plan().pasta->host_ports, IsEmpty());
 }
 
