@@ -151,7 +151,8 @@ TEST_F(Gate, WithAnOpenNetworkTheStubGivesTheHostsAnswers) {
                                    "getent ahostsv4 a.example.com",
                                {"--net", "open"});
   EXPECT_TRUE(
-      has(result.out, strf("0/1 0/1 0/1\n0/1 0/1 0/1\n3/0 3/0 3/0\n2/0 2/0 2/0\n{}", kOrigin4)));
+      has(result.out, strf("0/1 0/1 0/1\n0/0 0/0 0/0\n3/0 3/0 3/0\n2/0 2/0 2/0\n{}", kOrigin4)));
+  EXPECT_TRUE(has(internet_log(), R"("type": 33)"));
 }
 
 TEST_F(Gate, AnUpstreamProxyCarriesEveryPortButNoForbiddenName) {
