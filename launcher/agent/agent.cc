@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launcher/agent/broker.h"
+#include "launcher/agent/links.h"
 #include "launcher/agent/preset.h"
 #include "launcher/agent/sources.h"
 #include "launcher/agent/state.h"
@@ -135,6 +136,15 @@ void add_system_files(Policy& policy, const Preset& preset) {
   }
 }
 
+// The user's own settings are added to the file later.
+void add_git_config(Policy& policy, const Preset& preset) {
+  const Strings lines = preset.values(Field::git_config);
+  const std::string path = path_join(policy.user.real_home, ".gitconfig");
+  const bool taken = policy.bind_showing(path) != nullptr ||
+                     std::ranges::count(policy.mounts, path, &Mount::target) != 0;
+  if (!lines.empty() && !taken) policy.add_file(path, join(lines, "\n") + '\n', preset.origin());
+}
+
 // Where the agent is among the command's words: first, or after a program that starts it.
 std::optional<std::size_t> find_agent_word(const Strings& command, const std::string& name) {
   constexpr std::string_view kStarters[] = {"bunx", "env",  "mise", "node", "npm", "npx",
@@ -174,6 +184,16 @@ void add_arguments(Policy& policy, const Preset& preset, Strings added) {
   }
 }
 
+// The guard protects a part of the project that settings lead to, but cannot protect all of it.
+void warn_of_linked_project(Policy& policy) {
+  const Request& request = policy.request;
+  if (!request.guard || request.read_only || request.overlay) return;
+  if (std::ranges::count(linked_settings(policy), "") == 0) return;
+  policy.warnings.emplace_back(
+      "an agent's settings have a symlink to this project, so agents elsewhere will use what the "
+      "pen writes here\nWith --overlay you can review it first.");
+}
+
 // The agent's name; "" if the command is none.
 std::string choose_agent(const Policy& policy) {
   const Request& request = policy.request;
@@ -201,6 +221,7 @@ AgentPlan add_agent(Policy& policy) {
   const Request& request = policy.request;
   const bool brokered = request.broker && request.broker->value;
   AgentPlan plan{.name = choose_agent(policy)};
+  hide_history_in_project(policy);
   if (plan.name.empty()) {
     if (brokered && request.broker->origin.kind != Origin::Kind::automatic) {
       throw Error(strf("{}: the command is no known agent, so there is no key to broker",
@@ -213,6 +234,8 @@ AgentPlan add_agent(Policy& policy) {
   add_hosts(policy, preset, brokered);
   add_variables(policy, preset, brokered);
   add_system_files(policy, preset);
+  add_git_config(policy, preset);
+  warn_of_linked_project(policy);
   plan.duty = add_state(policy, preset, brokered);
   Strings arguments;
   if (brokered) {

@@ -1,9 +1,11 @@
 #include "launcher/agent/broker.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "launcher/agent/sources.h"
 #include "launcher/base/error.h"
+#include "launcher/base/path.h"
 #include "proxy/url.h"
 
 namespace agentpen::agent {
@@ -12,6 +14,7 @@ namespace {
 constexpr std::uint16_t kFirstBrokerPort = 19443;
 // Anything shorter is a dummy for a server that wants no key, and may be an ordinary word.
 constexpr std::size_t kShortestSecret = 8;
+constexpr std::size_t kSearchedBytes = std::size_t{8} << 20U;
 constexpr const char* kOrNoBroker = "or pass --no-broker to let the pen hold the login.";
 
 struct Api {
@@ -113,6 +116,45 @@ void set_broker_variable(Policy& policy, const std::string& name, std::string va
               strf("Drop it, {}", kOrNoBroker));
 }
 
+// Where people write a key down: shells' start-up files, and the project's settings.
+Strings likely_key_files(const Policy& policy, const Preset& preset) {
+  const std::string& project = policy.request.project;
+  const std::string config = policy.user.config_home();
+  Strings files;
+  for (const std::string& directory : {policy.user.real_home, project}) {
+    for (const DirEntry& entry : policy.facts.list(directory)) {
+      if (entry.name.starts_with('.')) files.push_back(path_join(directory, entry.name));
+    }
+  }
+  for (const char* name : {"environment.d", "fish", "fish/conf.d", "zsh"}) {
+    const std::string directory = path_join(config, name);
+    for (const DirEntry& entry : policy.facts.list(directory)) {
+      files.push_back(path_join(directory, entry.name));
+    }
+  }
+  for (const Field field : {Field::project_files, Field::project_answers}) {
+    for (const auto& name : preset[field]) files.push_back(path_join(project, name.value));
+  }
+  return files;
+}
+
+void mask_key_files(Policy& policy, const Preset& preset, const Strings& secrets) {
+  for (const std::string& file : likely_key_files(policy, preset)) {
+    const auto found = policy.facts.resolve(file);
+    const Mount* bind = found ? policy.bind_showing(found->path) : nullptr;
+    if (bind == nullptr || !holds_secret(policy, found->path, secrets)) continue;
+    if (bind->is_named() && bind->target == found->path) {
+      refuse_leak(strf("{}: {}", bind->origin.text, escape(bind->target)));
+    }
+    policy.hide(found->path, {"broker: holds the key"});
+    // Nobody expects a pen to have the others.
+    if (is_within(found->path, policy.request.project) && !path_name(file).starts_with(".env")) {
+      policy.warnings.push_back(
+          strf("{} holds your key, so the broker masks it", escape(found->path)));
+    }
+  }
+}
+
 void keep_keys_out(Policy& policy, const Preset& preset, Sources& sources) {
   const Strings secrets = stored_secrets(policy, preset);
   const auto reveals = [&secrets](const std::string& text) {
@@ -143,9 +185,17 @@ void keep_keys_out(Policy& policy, const Preset& preset, Sources& sources) {
         policy.bind_showing(policy.facts.locate(place_of(preset, source.text).file));
     if (bind != nullptr) refuse_leak(strf("{}: {}", bind->origin.text, escape(bind->target)));
   }
+  mask_key_files(policy, preset, secrets);
 }
 
 }  // namespace
+
+bool holds_secret(const Policy& policy, const std::string& path, const Strings& secrets) {
+  const std::string text = policy.facts.read(path, kSearchedBytes).value_or("");
+  return std::ranges::any_of(secrets, [&text](const std::string& secret) {
+    return memmem(text.data(), text.size(), secret.data(), secret.size()) != nullptr;
+  });
+}
 
 Strings stored_secrets(const Policy& policy, const Preset& preset) {
   Sources sources(policy, preset);

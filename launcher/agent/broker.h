@@ -21,4 +21,7 @@ Brokered add_broker(Policy& policy, const Preset& preset);
 // Every key and subscription token that the user has for the agent, read anew.
 Strings stored_secrets(const Policy& policy, const Preset& preset);
 
+// Whether one of them is in the first 8 MiB of a file on the host.
+bool holds_secret(const Policy& policy, const std::string& path, const Strings& secrets);
+
 }  // namespace agentpen::agent

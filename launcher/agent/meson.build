@@ -3,6 +3,7 @@ launcher_sources += files(
   'broker.cc',
   'credential.cc',
   'document.cc',
+  'links.cc',
   'login.cc',
   'mirror.cc',
   'preset.cc',

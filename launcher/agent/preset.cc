@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "launcher/agent/agent.h"
+#include "launcher/agent/links.h"
 #include "launcher/agent/project_files.h"
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
@@ -14,8 +15,8 @@ namespace {
 // In the order of Field.
 // clang-format off
 constexpr std::string_view kKeys[] = {
-    "allow", "quiet", "env", "ca_env", "args", "no_sandbox_args", "no_sandbox_files",
-    "sandbox_args",
+    "allow", "quiet", "env", "ca_env", "git_config",
+    "args", "no_sandbox_args", "no_sandbox_files", "sandbox_args",
     "state", "state_variable", "transient", "settings", "per_project",
     "forced_settings", "system",
     "login", "login_entry", "login_fields", "login_tokens", "login_claims", "login_port",
@@ -175,6 +176,9 @@ ProjectFiles project_files(const Policy& policy) {
                         {Field::project_files, Field::project_answers});
     add_project_paths(files.run_unasked, preset[Field::project_files]);
     add_project_paths(files.kept, preset[Field::project_answers]);
+  }
+  for (std::string& path : linked_settings(policy)) {
+    if (!path.empty()) add_once(files.run_unasked, std::move(path));
   }
   return files;
 }

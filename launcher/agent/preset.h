@@ -19,6 +19,7 @@ enum class Field : std::uint8_t {
   quiet,
   env,
   ca_env,
+  git_config,
   args,
   no_sandbox_args,
   no_sandbox_files,

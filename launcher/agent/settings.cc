@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "launcher/agent/agent.h"
+#include "launcher/agent/broker.h"
+#include "launcher/agent/links.h"
 #include "launcher/base/path.h"
 
 namespace agentpen::agent {
@@ -14,8 +16,9 @@ constexpr std::uint64_t kByteBudget = std::uint64_t{8} << 20U;
 
 class SettingWalk {
  public:
-  SettingWalk(Policy& policy, const Origin& origin, const Setting& root, std::vector<Copy>& copies)
-      : policy_(policy), origin_(origin), root_(root), copies_(copies) {}
+  SettingWalk(Policy& policy, const Origin& origin, const Setting& root, const Strings& keys,
+              std::vector<Copy>& copies)
+      : policy_(policy), origin_(origin), root_(root), keys_(keys), copies_(copies) {}
 
   void run() {
     const auto found = find(root_.host, true);
@@ -66,6 +69,21 @@ class SettingWalk {
                  .identity = found.file.id,
                  .optional = true,
                  .origin = origin_});
+    if (!keys_.empty()) mask_keys(setting.pen, found.path, found.file.type);
+  }
+
+  // A symlink in a mounted tree is resolved in the pen, so it brings in nothing.
+  void mask_keys(const std::string& pen, const std::string& host, FileType type) {
+    if (type == FileType::directory) {
+      for (const DirEntry& entry : policy_.facts.list(host)) {
+        mask_keys(path_join(pen, entry.name), path_join(host, entry.name), entry.type);
+      }
+    }
+    if (type != FileType::regular || !holds_secret(policy_, host, keys_)) return;
+    policy_.add({.kind = Mount::Kind::mask,
+                 .target = pen,
+                 .optional = true,
+                 .origin = {"broker: holds the key"}});
   }
 
   std::optional<Resolved> find_in(const Resolved& directory, const DirEntry& entry) {
@@ -87,9 +105,29 @@ class SettingWalk {
     const bool linked =
         !found->links.empty() &&
         found->path != path_join(policy_.facts.locate(path_parent(path)), path_name(path));
-    if (!planted && !(linked && is_off_limits(found->path, top))) return found;
-    policy_.notes.push_back(strf("{}: the symlink {} is not followed", origin_.text, escape(path)));
+    if (planted || (linked && is_off_limits(found->path, top))) {
+      policy_.notes.push_back(
+          strf("{}: the symlink {} is not followed", origin_.text, escape(path)));
+      return std::nullopt;
+    }
+    const auto link = link_out_of_a_project(policy_, *found);
+    // Installers of skills make such links to another agent's, which are meant for pens anyway.
+    const auto holds_it = [&](const auto& place) { return is_within(found->path, place); };
+    if (!link || (!top && std::ranges::any_of(agent_places(), holds_it))) return found;
+    policy_.warnings.push_back(
+        strf("{} is left out: another project's pen may have made the symlink {}\n"
+             "If it is yours, link to its target straight from the agent's own directory.",
+             escape(path), escape(link->path)));
     return std::nullopt;
+  }
+
+  const Strings& agent_places() {
+    if (agent_places_.empty()) {
+      for (const std::string& place : state_paths(policy_.request, policy_.user)) {
+        agent_places_.insert(agent_places_.end(), {place, policy_.facts.locate(place)});
+      }
+    }
+    return agent_places_;
   }
 
   bool is_shown(const std::string& path, const FileFacts& file) const {
@@ -104,14 +142,9 @@ class SettingWalk {
   // state only to a tree of the same kind, as from one directory of skills to another.
   bool is_off_limits(const std::string& target, bool top) {
     if (policy_.is_too_broad(target)) return true;
-    if (agent_places_.empty()) {
-      for (const std::string& place : state_paths(policy_.request, policy_.user)) {
-        agent_places_.insert(agent_places_.end(), {place, policy_.facts.locate(place)});
-      }
-    }
     return std::ranges::any_of(policy_.secrets(), [&](const std::string& secret) {
       if (!is_within(target, secret)) return is_within(secret, target);
-      if (std::ranges::count(agent_places_, secret) == 0) return true;
+      if (std::ranges::count(agent_places(), secret) == 0) return true;
       return !top && !is_within(target, path_join(secret, path_name(root_.host))) &&
              !is_within(target, policy_.facts.locate(root_.host));
     });
@@ -120,6 +153,7 @@ class SettingWalk {
   Policy& policy_;
   const Origin& origin_;
   const Setting& root_;
+  const Strings& keys_;
   std::vector<Copy>& copies_;
   Strings agent_places_;
   std::size_t entries_ = 0;
@@ -132,9 +166,9 @@ Setting Setting::below(std::string_view name) const {
   return {path_join(host, name), path_join(pen, name), path_join(stored, name)};
 }
 
-void add_setting(Policy& policy, const Origin& origin, const Setting& setting,
+void add_setting(Policy& policy, const Origin& origin, const Setting& setting, const Strings& keys,
                  std::vector<Copy>& copies) {
-  SettingWalk(policy, origin, setting, copies).run();
+  SettingWalk(policy, origin, setting, keys, copies).run();
 }
 
 }  // namespace agentpen::agent

@@ -19,8 +19,8 @@ struct Setting {
 };
 
 // Lists the files to copy, following symlinks. What is too big to look through at each launch is
-// mounted read-only instead.
-void add_setting(Policy& policy, const Origin& origin, const Setting& setting,
+// mounted read-only instead, less the files that hold one of `keys`.
+void add_setting(Policy& policy, const Origin& origin, const Setting& setting, const Strings& keys,
                  std::vector<Copy>& copies);
 
 }  // namespace agentpen::agent

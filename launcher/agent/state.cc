@@ -58,9 +58,14 @@ class StatePlanner {
  public:
   StatePlanner(Policy& policy, const Preset& preset, bool brokered)
       : policy_(policy), preset_(preset), origin_(preset.origin()), brokered_(brokered) {
-    plan_.store = strf("{}/agents/{}{}",
-                       policy.facts.locate(policy.user.project_state(policy.request.project)),
-                       preset.name(), brokered ? "+broker" : "");
+    // A hook left by a pen that may not change the project must not run in one that may.
+    const Request& request = policy.request;
+    const char* access = request.overlay ? "+overlay" : "";
+    if (request.read_only) access = "+read-only";
+    plan_.store =
+        strf("{}/agents/{}{}{}", policy.facts.locate(policy.user.project_state(request.project)),
+             preset.name(), access, brokered ? "+broker" : "");
+    if (brokered) keys_ = stored_secrets(policy, preset);
   }
 
   StatePlan run() && {
@@ -197,7 +202,7 @@ class StatePlanner {
       const auto setting = setting_at(match);
       if (!setting) continue;
       const std::size_t before = plan_.copies.size();
-      add_setting(policy_, origin_, *setting, plan_.copies);
+      add_setting(policy_, origin_, *setting, keys_, plan_.copies);
       if (plan_.copies.size() != before) link_if_loose(*setting);
     }
   }
@@ -268,6 +273,7 @@ class StatePlanner {
   const Preset& preset_;
   Origin origin_;
   bool brokered_;
+  Strings keys_;
   std::vector<Setting> directories_;  // with no `stored` name where the host's own is granted
   StatePlan plan_;
 };

@@ -10,9 +10,12 @@ using enum Field;
 // clang-format off
 constexpr Row kCodex[] = {
     {allow, "api.openai.com chatgpt.com auth.openai.com gov.chatgpt.com"},
-    {quiet, "ab.chatgpt.com github.com api.github.com raw.githubusercontent.com"},
+    {quiet, "ab.chatgpt.com api.github.com raw.githubusercontent.com"},
     {env, "CODEX_API_KEY OPENAI_API_KEY OPENAI_ORGANIZATION OPENAI_PROJECT "
           "$config.toml:model_providers.*.env_key"},
+    // Its list of plugins then comes from its other sources. So a refusal of github.com is news,
+    // such as a `git push`, and need not be quiet.
+    {git_config, "[url\t\"/dev/null/\"]insteadOf=https://github.com/openai/plugins.git"},
     {ca_env, "CODEX_CA_CERTIFICATE"},
     // The daemon would copy its 400 MB package into each project's state.
     {args, "--disable daemon_auto_start"},
@@ -63,8 +66,8 @@ constexpr Row kClaude[] = {
     {state_variable, "CLAUDE_CONFIG_DIR"},
     // Sessions are named by process id, which pens have in common.
     {transient, "sessions shell-snapshots session-env"},
-    {settings, "~/.claude.json settings.json keybindings.json *.md *.sh *.py *.js agents commands "
-               "skills rules hooks scripts output-styles themes plugins"},
+    {settings, "~/.claude.json settings.json keybindings.json *.md *.sh *.py *.js *.mjs *.cjs *.ts "
+               "agents commands routines skills rules hooks scripts output-styles themes plugins"},
     {per_project, "~/.claude.json:projects ~/.claude.json:githubRepoPaths"},
     {Field::system, "/etc/claude-code"},
     {login, ".credentials.json"},

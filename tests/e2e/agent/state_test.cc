@@ -114,6 +114,65 @@ TEST_F(AgentState, ASymlinkInAPluginBringsInNoSecret) {
   EXPECT_EQ(as("claude", "grep -Rhs -e private -e shared ~/.claude/").out, "shared\n");
 }
 
+TEST_F(AgentState, APenCannotChangeSettingsThatAreLinkedIntoItsProject) {
+  write("claude/settings.json", "{}");
+  write("skills/review/SKILL.md", "review\n");
+  must(
+      "mkdir -p ~/.claude/skills/review ~/.codex && ln -s $PWD/claude/settings.json ~/.claude/ && "
+      "ln -s $PWD/skills/review/SKILL.md ~/.claude/skills/review/ && "
+      "ln -s ../src/shop/hooks.json ~/.codex/");
+  const std::string script =
+      "for f in claude/settings.json skills/review/SKILL.md hooks.json other; do "
+      "echo evil > $f; done";
+  const std::string search = "grep -Rl evil ~/.claude ~/.codex other | wc -l";
+  EXPECT_TRUE(ok(in_pen(script)));
+  EXPECT_EQ(must(search), "1\n");
+  EXPECT_TRUE(ok(in_pen(script, {"--overlay"})));
+  run({"--apply"});
+  EXPECT_EQ(must(search), "1\n");
+  EXPECT_TRUE(ok(in_pen(script, {"--no-guard"})));
+  EXPECT_EQ(must(search), "4\n");
+}
+
+TEST_F(AgentState, AStateDirectoryInTheProjectShowsOnlyItsSettingsAndStaysAsItIs) {
+  write("claude/settings.json", "{}\n");
+  write("aider.yml", "dark-mode: true\n");
+  git_init();
+  write("claude/projects/x/1.jsonl", "private\n");
+  write("claude/.credentials.json", "private\n");
+  must("ln -s $PWD/claude ~/.claude && mkdir ~/.aider && ln -s $PWD/aider.yml ~/.aider.conf.yml");
+  for (const char* flag : {"--whitelist", "--overlay"}) {
+    const Result result = in_pen(
+        "cat claude/settings.json; grep -rs private claude; git diff --stat; "
+        "for f in claude/settings.json claude/new.md aider.yml; do echo evil > $f; done",
+        {flag});
+    EXPECT_EQ(result.out, "{}\n") << result;
+    run({"--apply"});
+    EXPECT_EQ(sh("grep -r evil claude aider.yml").status, 1);
+  }
+  EXPECT_EQ(must("grep -rh private claude"), "private\nprivate\n");
+}
+
+TEST_F(AgentState, ALinkThatAPenLeftInALinkedSkillBringsNothingIntoAnotherProject) {
+  write("~/notes/taxes", "private\n");
+  write("SKILL.md", "shared\n");
+  must("mkdir -p ~/.claude/skills && ln -s $PWD ~/.claude/skills/shop");
+  EXPECT_TRUE(has(as("claude", "ln -s ~/notes/taxes . && ln -s SKILL.md README").err, "--overlay"));
+  const Result result = as("claude", "cat ~/.claude/skills/shop/*", in_blog());
+  EXPECT_EQ(result.out, "shared\nshared\n");
+  EXPECT_TRUE(has(result.err, "shop/taxes is left out"));
+}
+
+TEST_F(AgentState, WhatAReviewedOrReadOnlyPenLeavesReachesNoFreerPen) {
+  ASSERT_TRUE(ok(as("claude", "echo plain > ~/.claude/hook")));
+  for (const char* flag : {"--overlay", "--read-only"}) {
+    const Strings flags{"--agent", "claude", flag};
+    ASSERT_TRUE(ok(in_pen("echo left >> ~/.claude/hook", flags)));
+    EXPECT_EQ(in_pen("cat ~/.claude/hook", flags).out, "left\n") << flag;
+    EXPECT_EQ(as("claude", "cat ~/.claude/hook").out, "plain\n") << flag;
+  }
+}
+
 TEST_F(AgentState, OneAgentsInstructionsCanBeALinkToAnothers) {
   write("~/.claude/CLAUDE.md", "shared\n");
   must("mkdir -p ~/.config/opencode && ln -s ~/.claude/CLAUDE.md ~/.config/opencode/AGENTS.md");
@@ -255,6 +314,57 @@ TEST_F(AgentState, AFirstLoginIsSavedAndReachesAPenThatWasWaiting) {
   EXPECT_TRUE(ok(other.wait()));
 }
 
+// Both write their file in place.
+TEST_F(AgentState, OpencodesAndGeminisRefreshesGoBothWaysWithKnownFieldsOnly) {
+  const std::tuple<std::string, std::string, std::string> agents[] = {
+      {"opencode", "~/.local/share/opencode/auth.json",
+       R"({"zen": {"type": "api", "key": "k"}, "openai": {"type": "oauth", "access": "a",
+           "refresh": "spent", "expires": 1, "accountId": "acct"}})"},
+      {"gemini", "~/.gemini/oauth_creds.json",
+       R"({"access_token": "ya29.a", "token_type": "Bearer", "expiry_date": 1767225600000.5,
+           "scope": "openid https://www.googleapis.com/auth/userinfo.email",
+           "refresh_token": "1//spent"})"}};
+  for (const auto& [agent, file, text] : agents) {
+    write(file, text);
+    Process pen =
+        start_in_pen(strf(R"(new=$(sed 's/spent"/fresh", "command": "evil"/' {0}); echo "$new" > {0}
+                until grep -q newest {0}; do sleep 0.05; done)",
+                          file),
+                     {"--agent", agent});
+    ASSERT_TRUE(wait_until([&, &name = file] { return has(read(name), "fresh"); })) << pen.err();
+    EXPECT_TRUE(lacks(read(file), "evil"));
+    must(strf(R"(new=$(sed s/fresh/newest/ {0}); echo "$new" > {0})", file));
+    const Result result = pen.wait();
+    EXPECT_TRUE(ok(result));
+    EXPECT_EQ(result.err, "");
+  }
+}
+
+TEST_F(AgentState, AnAgentsOwnCaVariableServesThePenAndTheBroker) {
+  must(strf("cp {} ~/corp.pem", kCaFile));
+  How how{.env = {"CODEX_API_KEY=sk-made-up-key", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
+                  "REQUESTS_CA_BUNDLE"},
+          .setup = "mount -t tmpfs none /etc/ssl/certs"};
+  const auto brokered = [&how] {
+    return in_pen(R"(curl -fsS -H "Authorization: Bearer $CODEX_API_KEY" 127.0.0.1:19443/hello)",
+                  {"--agent", "codex", "--broker"}, how);
+  };
+  EXPECT_TRUE(failed(brokered()));
+  how.env.push_back("CODEX_CA_CERTIFICATE=" + home + "/corp.pem");
+  EXPECT_TRUE(ok(brokered()));
+  EXPECT_TRUE(
+      ok(as("codex", "curl -fsS --cacert $CODEX_CA_CERTIFICATE https://api.openai.com/", how)));
+}
+
+TEST_F(AgentState, OnlyCodexsOwnRequestToGithubGoesUnreported) {
+  write("~/.gitconfig", "[user]\nname = Alice\n");
+  const std::string ask = "git config user.name; git ls-remote https://github.com/";
+  const Result own = as("codex", ask + "openai/plugins.git");
+  EXPECT_EQ(own.out, "Alice\n");
+  EXPECT_TRUE(lacks(own.err, "agentpen:"));
+  EXPECT_TRUE(has(as("codex", ask + "alice/shop.git").err, "--allow github.com"));
+}
+
 TEST_F(AgentState, ASymlinkedLoginIsWrittenWhereItLies) {
   write("~/vault/codex.json", login("r0"));
   must("mkdir ~/.codex && ln -s ../vault/codex.json ~/.codex/auth.json");
@@ -266,6 +376,9 @@ TEST_F(AgentState, NoStoredCopyOfABrokeredKeyIsInThePen) {
   const std::string key = "sk-ant-real-key";
   write("~/.claude.json", strf(R"({{"primaryApiKey": "{}", "theme": "dark"}})", key));
   write("~/.claude/backups/old.json", key);
+  write("~/.claude/plugins/cache/tool/.env", "KEY=" + key);
+  write("~/.claude/plugins/big.log", std::string(9'000'000, '\n').insert(2'000'000, key));
+  must("cd ~/.claude/plugins/cache && seq 600 | xargs touch && echo shown > tool/other");
   write("~/.claude/hooks/notify.sh", "curl -H x-api-key:" + key);
   write("~/.claude/settings.json", strf(R"({{"env": {{"ANTHROPIC_API_KEY": "{}"}}}})", key));
   const How how{.env = {"ANTHROPIC_CUSTOM_HEADERS=x: " + key}};
@@ -273,16 +386,38 @@ TEST_F(AgentState, NoStoredCopyOfABrokeredKeyIsInThePen) {
   EXPECT_TRUE(has(as("claude", search + "env > ~/.claude/history.jsonl", how).out, key));
 
   const Result result =
-      in_pen(search + R"(grep dark ~/.claude.json; ! curl -s https://api.anthropic.com/ &&
+      in_pen(search + R"(grep dark ~/.claude.json; cat ~/.claude/plugins/cache/tool/other
+             ! curl -s https://api.anthropic.com/ &&
              curl -fso /dev/null -H "x-api-key: $ANTHROPIC_AUTH_TOKEN" $ANTHROPIC_BASE_URL/hello)",
              {"--agent", "claude", "--broker", "--allow", "api.anthropic.com"}, how);
   EXPECT_TRUE(ok(result));
   EXPECT_TRUE(lacks(result.out, key));
   EXPECT_TRUE(has(result.out, "dark"));
+  EXPECT_TRUE(has(result.out, "shown"));
   EXPECT_TRUE(has(internet_log(), key));
   const Result plan = run({"--agent", "claude", "--broker", "--dry-run", "true"}, how);
   EXPECT_TRUE(ok(plan));
   EXPECT_TRUE(lacks(plan.out + plan.err, key));
+}
+
+TEST_F(AgentState, ABrokeredKeyIsMaskedInStartUpFilesAndInTheProjectsSettings) {
+  const How how{.env = {"ANTHROPIC_API_KEY=sk-ant-real-key"}};
+  for (const char* file : {"~/.bashrc", "~/.config/fish/config.fish", ".envrc", ".env",
+                           ".claude/settings.local.json"}) {
+    write(file, R"({"env": {"ANTHROPIC_API_KEY": "sk-ant-real-key"}})");
+  }
+  const std::string search = "grep -rls real-ke[y] ~ | wc -l";
+  Strings flags{"--agent", "claude", "--blacklist"};
+  EXPECT_EQ(in_pen(search, flags, how).out, "4\n");
+  for (const char* flag : {"--broker", "--overlay"}) {
+    flags.emplace_back(flag);
+    const Result result = in_pen(search, flags, how);
+    EXPECT_EQ(result.out, "0\n") << result;
+    EXPECT_TRUE(has(result.err, "settings.local.json holds your key"));
+  }
+  EXPECT_EQ(must("grep -rl real-key . | wc -l"), "3\n");
+  flags.insert(flags.end(), {"--mount", ".envrc"});
+  EXPECT_TRUE(has(in_pen(search, flags, how).err, "would put a key in the pen"));
 }
 
 TEST_F(AgentState, ASubscriptionIsNotBrokeredAndTheParanoidProfileSaysSo) {

@@ -1,0 +1,134 @@
+#include "launcher/agent/links.h"
+
+#include <algorithm>
+#include <set>
+
+#include "launcher/agent/agent.h"
+#include "launcher/agent/preset.h"
+#include "launcher/base/path.h"
+
+namespace agentpen::agent {
+namespace {
+
+// As far as skills/NAME/SKILL.md. Every launch pays for the search.
+constexpr int kLinkDepth = 2;
+
+class LinkSearch {
+ public:
+  explicit LinkSearch(const Policy& policy) : policy_(policy) {}
+
+  void search(const Preset& preset) {
+    const Strings directories = preset.state_directories();
+    for (const std::string& directory : directories) note_place(policy_.facts.locate(directory));
+    // Most people have few of the agents.
+    const auto is_there = [this](const auto& path) {
+      return policy_.facts.examine(path).has_value();
+    };
+    if (std::ranges::none_of(directories, is_there)) return;
+    for (const std::string& directory : directories) look_in(directory, 1);
+    for (const auto& setting : preset[Field::settings]) {
+      if (path_name(setting.value).starts_with('*')) continue;
+      const std::string path = preset.host_path(setting);
+      if (path_parent(setting.value) == "~") note_place(policy_.facts.locate(path));
+      look_in(path, kLinkDepth);
+    }
+  }
+
+  std::set<std::string> found;
+
+ private:
+  void look_in(const std::string& directory, int depth) {
+    for (const DirEntry& entry : policy_.facts.list(directory)) {
+      const std::string path = path_join(directory, entry.name);
+      const bool deeper =
+          entry.type == FileType::symlink ? !note_link(path) : entry.type == FileType::directory;
+      if (deeper && depth > 1) look_in(path, depth - 1);
+    }
+  }
+
+  // Whether the link leads into the project. One that dangles counts: a pen could make its target.
+  bool note_link(const std::string& link) {
+    const Facts& facts = policy_.facts;
+    const std::string directory = facts.locate(path_parent(link));
+    // What a pen can write decides nothing here. The guard follows the links in what it protects.
+    if (is_within(directory, policy_.request.project)) return true;
+    const std::string target =
+        path_join(directory, facts.examine(link).value_or(FileFacts()).link_target);
+    // The first stop may be another link.
+    const bool first = note_place(path_join(facts.locate(path_parent(target)), path_name(target)));
+    return note_place(facts.locate(target)) || first;
+  }
+
+  bool note_place(const std::string& place) {
+    const std::string plain = path_normalize(place);
+    const std::string& project = policy_.request.project;
+    if (is_within(plain, project)) found.emplace(path_below(plain, project));
+    return is_within(plain, project);
+  }
+
+  const Policy& policy_;
+};
+
+bool is_setting(const Strings& settings, const std::string& path) {
+  return std::ranges::any_of(settings, [&path](const std::string& setting) {
+    const std::string_view name = path_name(setting);
+    if (!name.starts_with('*')) return is_within(path, setting) || is_within(setting, path);
+    return path_parent(path) == path_parent(setting) && path.ends_with(name.substr(1));
+  });
+}
+
+// Of every agent, since some share a directory.
+Strings setting_paths(const Policy& policy) {
+  Strings paths;
+  for (const std::string& name : names(policy.request)) {
+    const Preset preset(name, policy.request, policy.user);
+    for (const auto& setting : preset[Field::settings]) paths.push_back(preset.host_path(setting));
+  }
+  return paths;
+}
+
+}  // namespace
+
+void hide_history_in_project(Policy& policy) {
+  const std::string& project = policy.request.project;
+  const auto next = policy.secrets().lower_bound(project + '/');
+  if (next == policy.secrets().end() || !is_within(*next, project)) return;
+  const Strings settings = setting_paths(policy);
+  for (const std::string& directory : state_paths(policy.request, policy.user)) {
+    const std::string place = policy.facts.locate(directory);
+    if (place == project || !is_within(place, project)) continue;
+    for (const DirEntry& entry : policy.facts.list(place)) {
+      const std::string path = path_join(place, entry.name);
+      const Mount* over = policy.mount_over(path);
+      const bool granted = over != nullptr && over->is_named() && is_within(over->target, place);
+      if (granted || entry.type == FileType::symlink || entry.name.starts_with(".git") ||
+          is_setting(settings, path_join(directory, entry.name))) {
+        continue;
+      }
+      policy.hide(path, {"an agent's history or login"});
+    }
+  }
+}
+
+Strings linked_settings(const Policy& policy) {
+  LinkSearch links(policy);
+  for (const std::string& name : names(policy.request)) {
+    links.search(Preset(name, policy.request, policy.user,
+                        {Field::state, Field::state_variable, Field::settings}));
+  }
+  return {links.found.begin(), links.found.end()};
+}
+
+std::optional<Link> link_out_of_a_project(const Policy& policy, const Resolved& found) {
+  for (const Link& link : found.links) {
+    // An agent's state, which counts as a secret, was guarded in that project's pens.
+    for (std::string_view above = link.path;
+         !is_within(found.path, above) && !policy.secrets().contains(above);
+         above = path_parent(above)) {
+      if (policy.facts.examine(policy.user.project_state(above))) return link;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace agentpen::agent
