@@ -43,6 +43,13 @@ std::thread thread_without_signals(std::function<void()> body) {
   return thread;
 }
 
+// The pen's hosts file gives its own name only an IPv4 address, so programs ask the stub for more.
+Strings quiet_names(const Policy& policy) {
+  Strings names = policy.quiet_hosts;
+  names.push_back(policy.user.hostname);
+  return names;
+}
+
 Strings command_shown(const Strings& command) {
   Strings words;
   std::size_t room = kLongestCommandShown;
@@ -62,7 +69,7 @@ Strings command_shown(const Strings& command) {
 class Service::Parts {
  public:
   Parts(const NetworkPlan& plan, const Policy& policy)
-      : plan_(plan), policy_(policy), tally_(policy.quiet_hosts) {
+      : plan_(plan), policy_(policy), tally_(quiet_names(policy)) {
     sockets_.relays = listen_for_published(plan.published);
     if (plan.log) log_.emplace(plan, policy);
   }

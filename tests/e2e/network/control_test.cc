@@ -50,6 +50,12 @@ TEST_F(Control, TheSummaryNamesTheFlagsThatThenWork) {
   EXPECT_EQ(in_pen(script, {"--quiet"}).err, "");
 }
 
+TEST_F(Control, LookingUpThePensOwnNameNeedsNoAttention) {
+  const Result result = in_pen("getent hosts $(hostname)");
+  EXPECT_TRUE(ok(result));
+  EXPECT_EQ(result.err, "");
+}
+
 TEST_F(Control, AGrantTakesEffectAtOnceInThisProjectsPensOnly) {
   make_directory("~/src/other");
   const std::string script = strf("{0}{1}{0}", kFetch, kPause);
