@@ -11,4 +11,5 @@ launcher_sources += files(
   'registries.cc',
   'service.cc',
   'tally.cc',
+  'tool_settings.cc',
 )

@@ -6,91 +6,12 @@
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
 #include "launcher/base/process.h"
-#include "launcher/cli/document.h"
+#include "launcher/network/tool_settings.h"
 #include "proxy/url.h"
 #include "proxy/wire/name.h"
 
 namespace agentpen::network {
 namespace {
-
-struct Setting {
-  std::string value;
-  std::string source;
-};
-// Later sources replace earlier ones. A key in a section is "section.key".
-using Settings = std::map<std::string, Setting, std::less<>>;
-
-// What --env gives the pen counts as the user's setting too.
-std::string user_variable(const Policy& policy, const std::string& name) {
-  const auto given = policy.environment.find(name);
-  const bool named =
-      given != policy.environment.end() && given->second.origin.kind != Origin::Kind::automatic;
-  return named ? *policy.variable(name) : policy.user.variable(name);
-}
-
-std::string variable_or(const Policy& policy, const std::string& name, std::string fallback) {
-  std::string value = policy.user.variable(name);
-  return value.empty() ? std::move(fallback) : std::move(value);
-}
-
-void read_variable(Settings& settings, const Policy& policy, const std::string& name,
-                   const std::string& key) {
-  std::string value = user_variable(policy, name);
-  if (!value.empty()) settings[key] = {std::move(value), '$' + name};
-}
-
-// "" for a file that a pen could have written.
-std::string user_file(const Policy& policy, const std::string& path) {
-  const auto found = policy.facts.resolve(expand_home(path, policy.user.home));
-  if (!found || policy.pen_controls(*found)) return {};
-  return policy.facts.read(found->path, std::size_t{1} << 20U).value_or("");
-}
-
-// The dialects of .npmrc, pip.conf and go's env file. Only pip's has `continued` lines.
-void read_ini(Settings& settings, const Policy& policy, const std::string& path,
-              bool continued = false) {
-  std::string section;
-  Setting* last = nullptr;
-  for (const std::string& raw : split(user_file(policy, path), '\n')) {
-    const std::string_view line = trim(raw);
-    if (line.empty() || line[0] == '#' || line[0] == ';') continue;
-    const std::size_t equals = line.find_first_of(continued ? "=:" : "=");
-    if (continued && last != nullptr && raw[0] != line[0]) {
-      last->value += strf(" {}", line);
-    } else if (line.starts_with('[') && line.ends_with(']')) {
-      section = strf("{}.", line.substr(1, line.size() - 2));
-      last = nullptr;
-    } else if (equals != line.npos) {
-      std::string key = section + std::string(trim(line.substr(0, equals)));
-      if (continued) std::ranges::replace(key, '_', '-');
-      std::string_view value = trim(line.substr(equals + 1));
-      if (value.starts_with('"') || value.starts_with('\'')) {
-        value = value.substr(1, value.find(value[0], 1) - 1);
-      }
-      last = &(settings[key] = {std::string(value), path});
-    }
-  }
-}
-
-cli::Node read_toml(const Policy& policy, const std::string& path) {
-  return cli::read_document(user_file(policy, path), escape(path));
-}
-
-// What is absent reads as an empty table.
-cli::Node entry_at(cli::Node node, const Strings& keys) {
-  for (const std::string& key : keys) {
-    const auto found = std::ranges::find(node.children, key, &cli::Node::key);
-    node = found == node.children.end() ? cli::Node() : cli::Node(*found);
-  }
-  return node;
-}
-
-Strings words_of(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return c == '\t' || c == '\n'; }, ' ');
-  Strings words = split(text, ' ');
-  std::erase(words, "");
-  return words;
-}
 
 // Records a registry, and gives its URL as the pen may know it. "" if it is not HTTP.
 std::string add_url(Registries& registries, std::string_view text, const std::string& source) {

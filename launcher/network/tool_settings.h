@@ -1,0 +1,36 @@
+// Reading the settings of the user's package tools, from the environment and from files that no pen
+// controls.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "launcher/cli/document.h"
+#include "launcher/policy/policy.h"
+
+namespace agentpen::network {
+
+struct Setting {
+  std::string value;
+  std::string source;
+};
+// Later sources replace earlier ones. A key in a section is "section.key".
+using Settings = std::map<std::string, Setting, std::less<>>;
+
+std::string variable_or(const Policy& policy, const std::string& name, std::string fallback);
+// Sets `key` from the variable `name`, unless that is empty.
+void read_variable(Settings& settings, const Policy& policy, const std::string& name,
+                   const std::string& key);
+
+// "" for a file that a pen could have written.
+std::string user_file(const Policy& policy, const std::string& path);
+// The dialects of .npmrc, pip.conf and go's env file. Only pip's has `continued` lines.
+void read_ini(Settings& settings, const Policy& policy, const std::string& path,
+              bool continued = false);
+cli::Node read_toml(const Policy& policy, const std::string& path);
+// What is absent reads as an empty table.
+cli::Node entry_at(cli::Node node, const Strings& keys);
+
+Strings words_of(std::string text);
+
+}  // namespace agentpen::network
