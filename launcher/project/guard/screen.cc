@@ -18,6 +18,14 @@ bool starts_with_name(std::string_view path, std::string_view first) {
   return git::same_name(path.substr(0, path.find('/')), first);
 }
 
+// What `git submodule init` writes. An address that the user already had is not replaced.
+bool registers_submodule(const held::ConfigChange& change) {
+  const git::Key key(change.key);
+  if (key.pattern == "submodule.*.active") return true;
+  return key.pattern == "submodule.*.url" && change.before.empty() && change.after.size() == 1 &&
+         git::is_inert({change.key, change.after.front()});
+}
+
 }  // namespace
 
 std::optional<std::string_view> Screen::objection(const std::string& path) const {
@@ -151,7 +159,7 @@ ConfigSplit Screen::split_changes(const git::Settings& before, const git::Settin
     const git::Key key(change.key);
     const bool of_branch = key.section == "branch" && !key.subsection.empty();
     const bool routine = git::is_bookkeeping(key) || git::names_remote_of_branch(key) ||
-                         (of_branch && change.after.empty());
+                         registers_submodule(change) || (of_branch && change.after.empty());
     const bool safe = routine && !(of_branch && straying.contains(key.subsection));
     (safe ? result.safe : result.held).push_back(change);
   }

@@ -34,7 +34,8 @@ class Screen {
   // A regular `config` or `config.worktree` in a git directory.
   bool is_git_config(const std::string& path) const;
 
-  // For a repository that the user already had: only branch tracking and bookkeeping is safe.
+  // For a repository that the user already had: only branch tracking, new submodules and
+  // bookkeeping are safe.
   static ConfigSplit split_changes(const git::Settings& before, const git::Settings& after);
   // For one that the pen made: the settings that name no program and lead nowhere outside.
   git::Settings harmless(const git::Settings& settings, const std::string& config_file) const;

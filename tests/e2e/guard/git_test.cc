@@ -252,9 +252,20 @@ TEST_F(GuardGit, EverydayCommandsWorkInSilence) {
 
 TEST_F(GuardGit, ASubmoduleAddedInThePenWorksOnTheHost) {
   host("git push -q origin main");
-  EXPECT_TRUE(ok(pen(R"(git submodule -q add /home/alice/src/origin.git lib && git commit -qm lib)",
-                     {"--mount", path("~/src/origin.git")})));
+  EXPECT_TRUE(
+      silent(pen(R"(git submodule -q add /home/alice/src/origin.git lib && git commit -qm lib)",
+                 {"--mount", path("~/src/origin.git")})));
   EXPECT_EQ(host("git status -s; git -C lib rev-parse --show-toplevel"), project + "/lib\n");
+}
+
+TEST_F(GuardGit, ASubmoduleCanBeInitialisedButNotRedirected) {
+  host(std::string(kSubmodule) + "; git submodule -q deinit lib; rm -rf .git/modules");
+  EXPECT_TRUE(silent(pen("git submodule -q update --init", {"--mount", path("~/src/origin.git")})));
+  EXPECT_TRUE(host("git submodule status").starts_with(' '));
+  const Result result = pen("git config submodule.lib.url /x; git config submodule.b.url ext::x");
+  EXPECT_TRUE(has(result.err, "submodule.b.url, submodule.lib.url"));
+  EXPECT_EQ(host("git config --get-regexp 'submodule.*url'"),
+            "submodule.lib.url " + path("~/src/origin.git") + "\n");
 }
 
 TEST_F(GuardGit, ANewRemoteAndWhatTracksItAreHeld) {
