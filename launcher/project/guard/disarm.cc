@@ -183,6 +183,11 @@ void Disarmer::disarm_rule(const std::string& path) {
       run_.journal.roots, [&](const std::string& directory) { return is_within(path, directory); });
   const Rule* rule = table_.rule_for(path_below(path, *root));
   if (rule != nullptr && rule->handling == Handling::keep && adopt(path)) return;
+  if (repeats_the_projects_own(path)) {
+    // No event tells of a write through a descriptor that stays open.
+    unfinished.emplace(path_parent(path));
+    return;
+  }
   if (hold_if_objected(path) || rule == nullptr || pen_ != nullptr) return;
   if (rule->handling != Handling::pin && rule->handling != Handling::report) return;
   const Entry* seen = run_.journal.find(path, Role::seen);
@@ -190,6 +195,27 @@ void Disarmer::disarm_rule(const std::string& path) {
     run_.custody.note(path, strf("{}: read it before a tool on the host runs what it names",
                                  seen == nullptr ? "is new" : "has changed"));
   }
+}
+
+// A new worktree or clone of the project brings the user's own files along. Were they held, git
+// would show them as deleted, and the next commit there would delete them.
+bool Disarmer::repeats_the_projects_own(const std::string& path) const {
+  const Journal& journal = run_.journal;
+  if (!is_within(path, journal.project)) return false;
+  std::string_view checkout = path_parent(path);
+  while (journal.holds(checkout) && !status_of(path_join(checkout, ".git"))) {
+    checkout = path_parent(checkout);
+  }
+  if (!journal.holds(checkout) || is_within(journal.project, checkout)) return false;
+  const std::string original = path_join(journal.project, path_below(path, checkout));
+  const Entry* seen = journal.find(original, Role::seen);
+  bool trusted = seen != nullptr && seen->identity == version_of(original);
+  for (std::string_view tree = original; !trusted && journal.holds(tree);
+       tree = path_parent(tree)) {
+    trusted = journal.find(tree, Role::pinned) != nullptr;
+  }
+  const auto text = trusted ? read_small(original, git::kConfigLimit) : std::nullopt;
+  return text && read_small(path, text->size()) == text;
 }
 
 bool Disarmer::adopt(const std::string& path) {

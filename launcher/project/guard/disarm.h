@@ -31,6 +31,7 @@ class Disarmer {
   void disarm_config(const std::string& file);
   void disarm_sequencer(const std::string& directory);
   void disarm_rule(const std::string& path);
+  bool repeats_the_projects_own(const std::string& path) const;
   bool adopt(const std::string& path);
   bool is_being_written(const std::string& path);
   // Returns true if it was held.
