@@ -24,7 +24,9 @@ std::string Custody::relative(const std::string& path) const {
 void Custody::hold(const std::string& path, std::string_view reason) {
   if (!status_of(path)) return;
   try {
-    if (store_.hold(parent_of(path), path_name(path), reason)) held_[path] = reason;
+    if (!store_.hold(parent_of(path), path_name(path), reason)) return;
+    held_[path] = reason;
+    moved_ = true;
   } catch (const Error& error) {
     if (!status_of(path)) {
       return note(path, strf("was renamed, but could not be held: {}", shortened(error.what())));
@@ -90,6 +92,7 @@ void Custody::report(DutyReport& report, std::string_view flags) const {
     if (++lines <= kMostLines) text += strf("\n  {} ({})", shortened(relative(path)), reason);
   }
   if (lines > kMostLines) text += strf("\n  and {} more", lines - kMostLines);
+  if (moved_) text += "\nA file that you made yourself during the run is held too.";
   report.notices.push_back(
       text + strf("\nReview with agentpen {}--diff, then --apply PATH or --discard.", flags));
 }

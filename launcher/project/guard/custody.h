@@ -38,6 +38,7 @@ class Custody {
   held::Store store_;
   std::map<std::string, std::string> held_;
   std::map<std::string, std::string> notes_;
+  bool moved_ = false;  // something was taken from the project, not from a pen's private copy
   bool failed_ = false;
 };
 

@@ -78,7 +78,7 @@ class GuardDuty : public Duty {
 
   int patience_ms() const override {
     const bool pending = (claim_ && !synced_) || !unfinished_.empty() || mender_.is_waiting();
-    return watcher_ && (pending || !watcher_->is_complete()) ? kSecondLookMs : -1;
+    return watcher_ && (pending || !watcher_->unwatched().empty()) ? kSecondLookMs : -1;
   }
 
   void attend() override {
@@ -88,8 +88,9 @@ class GuardDuty : public Duty {
       looked_ = Clock::now();
       stirred.directories.merge(unfinished_);
       unfinished_.clear();
+      stirred.directories.insert(watcher_->unwatched().begin(), watcher_->unwatched().end());
     }
-    if (stirred.lost_events || (second_look && !watcher_->is_complete())) {
+    if (stirred.lost_events) {
       stirred.directories.insert(watcher_->directories().begin(), watcher_->directories().end());
     }
     if (second_look || !stirred.empty()) look_at(stirred);
@@ -157,7 +158,8 @@ class GuardDuty : public Duty {
       if (enter(tree)) survey.walk(tree, enter);
     }
     const Survey::Filter enter_if_new = [&](const std::string& path) {
-      const bool matters = git::is_dot_git(path_name(path)) || table_.mentions(path_name(path));
+      const bool matters = git::is_dot_git(path_name(path)) || table_.mentions(path_name(path)) ||
+                           watcher_->unwatched().contains(std::string(path_parent(path)));
       return matters && !watcher_->directories().contains(path) && enter(path);
     };
     for (const std::string& directory : stirred.directories) survey.walk(directory, enter_if_new);
@@ -195,9 +197,23 @@ class GuardDuty : public Duty {
   void note_staged_secrets() {
     if (index_version() == index_version_) return;
     for (const std::string& path : tracked_among(run_.policy, secrets_)) {
-      run_.custody.note(path,
-                        "is masked, so git now has it as an empty file: untrack it with "
-                        "git rm --cached before a checkout overwrites yours");
+      run_.custody.note(path, strf("is masked, so git now has it as an empty file, and a stash or "
+                                   "checkout would empty yours\n"
+                                   "Untrack it with git rm --cached, and add it to .gitignore.{}",
+                                   save_copy(path)));
+    }
+  }
+
+  // Returns a line that says where the copy is, or why there is none.
+  std::string save_copy(const std::string& secret) const {
+    const auto text = read_small(secret, git::kConfigLimit);
+    if (!text || text->empty()) return {};
+    try {
+      const Dir home = Dir::create(run_.policy.user.project_state(secret));
+      home.write_atomic("saved", *text, 0600, Dir::Sync::yes);
+      return strf("\nA copy of yours is in {}", escape(path_join(home.path(), "saved")));
+    } catch (const Error& error) {
+      return strf("\nNo copy of yours could be saved: {}", error.what());
     }
   }
 

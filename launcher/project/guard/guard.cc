@@ -123,9 +123,8 @@ std::unique_ptr<Duty> add_guard(Policy& policy) {
 
   if (request.allow_nested && !plan.journal.roots.empty()) {
     policy.warnings.emplace_back(
-        "--allow-nested lets the pen replace guarded files: the guard then repairs or reports "
-        "that, "
-        "but cannot prevent it");
+        "--allow-nested lets the pen replace guarded files, and rename or remove masked ones: "
+        "the guard then repairs or reports that, but cannot prevent it");
   }
   if (plan.journal.roots.empty() && plan.journal.entries.empty() && !shares_project) return nullptr;
   return make_guard_duty(policy, std::move(plan));

@@ -74,7 +74,15 @@ Mender::Outcome Mender::mend_entry(const std::string& path, Entry& entry, Disarm
   switch (entry.role) {
     case Role::anchor:
     case Role::masked:
-      if (identity.empty()) return Outcome::intact;
+      if (identity.empty()) {
+        // Without that flag only the user can have done it.
+        if (entry.role == Role::masked && pen_ == nullptr && run_.policy.request.allow_nested) {
+          run_.custody.note(path,
+                            "was removed or renamed during the run, and under another name the "
+                            "next pen could read it");
+        }
+        return Outcome::intact;
+      }
       entry.identity = identity;
       if (entry.role == Role::anchor) {
         return has_type(path, FileType::directory) ? Outcome::remount : Outcome::forget;

@@ -16,6 +16,7 @@ namespace {
 // Watches are shared with the user's editors, and each adds microseconds to a launch.
 constexpr std::size_t kWatchesAtLaunch = 256;
 constexpr std::size_t kMostWatches = 4096;
+constexpr std::size_t kMostUnwatched = 512;
 
 bool is_name_for_git(std::string_view name) {
   constexpr std::string_view kNames[] = {".git",      "HEAD",     "config",  "config.worktree",
@@ -35,14 +36,11 @@ Watcher::Watcher(const Table& table, const Journal& journal,
                  const std::vector<Visited>& directories)
     : table_(table), journal_(journal), inotify_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
   for (const auto& [path, entry] : journal.entries) {
-    if (entry.role == Role::git_directory) complete_ = add(path, IN_MODIFY) && complete_;
+    if (entry.role == Role::git_directory) add(path, IN_MODIFY);
     // What is reserved may lack a parent too.
     std::string above(path_parent(path));
     while (!wanted_.contains(above) && !add(above, 0)) {
-      if (errno != ENOENT || !journal.holds(above)) {
-        complete_ = complete_ && (errno == ENOENT || errno == EACCES);
-        break;
-      }
+      if (errno != ENOENT || !journal.holds(above)) break;
       above = path_parent(above);
     }
   }
@@ -53,7 +51,6 @@ Watcher::Watcher(const Table& table, const Journal& journal,
     if (wanted_.contains(directory.path) || !journal.holds(directory.path)) continue;
     if (root || wanted_.contains(std::string(path_parent(directory.path)))) watch(directory.path);
   }
-  complete_ = complete_ && inotify_;
 }
 
 bool Watcher::add(const std::string& directory, std::uint32_t more_events) {
@@ -63,12 +60,18 @@ bool Watcher::add(const std::string& directory, std::uint32_t more_events) {
   const int code = errno;
   if (watch >= 0) watches_[watch] = directory;
   if (watch >= 0 || code != ENOENT) wanted_.insert(directory);
+  if (watch >= 0) {
+    unwatched_.erase(directory);
+  } else if (code == ENOSPC || code == ENOMEM || !inotify_) {
+    unwatched_.insert(directory);
+  }
   errno = code;
   return watch >= 0;
 }
 
 bool Watcher::watch(const std::string& directory) {
   if (watches_.size() >= kMostWatches || wanted_.size() >= 4 * kMostWatches) return false;
+  if (unwatched_.size() >= kMostUnwatched) return false;
   const std::string_view name = path_name(directory);
   if (is_in_dependencies(name) || is_git_data(directory) || journal_.covers(directory))
     return false;
@@ -78,7 +81,7 @@ bool Watcher::watch(const std::string& directory) {
 
 // A pen could keep a config open, and never close it.
 void Watcher::watch_git_directory(const std::string& directory) {
-  if (watches_.size() >= 2 * kMostWatches) return;
+  if (watches_.size() >= 2 * kMostWatches || unwatched_.size() >= 2 * kMostUnwatched) return;
   add(directory, IN_MODIFY);
   const std::string hooks = path_join(directory, "hooks");
   if (!journal_.covers(hooks)) add(hooks, IN_MODIFY);

@@ -27,8 +27,8 @@ class Watcher {
 
   // Invalid where the user has run out of inotify instances.
   int fd() const { return inotify_.get(); }
-  // Whether the directories around the journal's entries are all watched.
-  bool is_complete() const { return complete_; }
+  // The directories for which the user had no watch left. They have to be looked at in turn.
+  const std::set<std::string>& unwatched() const { return unwatched_; }
   // The directories that it has tried to watch.
   const std::unordered_set<std::string>& directories() const { return wanted_; }
 
@@ -48,7 +48,7 @@ class Watcher {
   Fd inotify_;
   std::unordered_map<int, std::string> watches_;
   std::unordered_set<std::string> wanted_;
-  bool complete_ = true;
+  std::set<std::string> unwatched_;
 };
 
 }  // namespace agentpen::guard

@@ -105,6 +105,54 @@ TEST_F(GuardFiles, TheUsersOwnEditsStandAndAreGuardedAgain) {
   EXPECT_TRUE(lacks(result.err, "tasks.json"));
 }
 
+TEST_F(GuardFiles, OneThatTheUserMakesDuringARunIsExplainedAndComesBack) {
+  Process process = paused_pen("", "");
+  write(".mcp.json", "mine\n");
+  EXPECT_TRUE(has(resume(process).err, "that you made yourself"));
+  EXPECT_TRUE(ok(run({"--apply", ".mcp.json"})));
+  EXPECT_EQ(read(".mcp.json"), "mine\n");
+}
+
+TEST_F(GuardFiles, ANewWorktreeOrCloneKeepsTheProjectsOwn) {
+  const std::string setup = R"(mkdir -p .claude/hooks
+    for f in .mcp.json .claude/hooks/a .envrc lefthook.yml; do echo true > $f; done
+    git add .; git commit -qm tools)";
+  host(setup);
+  EXPECT_TRUE(silent(pen("git worktree add -q .claude/worktrees/a && git clone -q . copy")));
+  EXPECT_EQ(host("git -C .claude/worktrees/a status -s; git -C copy status -s"), "");
+  expect_stopped({.setup = setup,
+                  .script = "git clone -q . copy; hook copy/.mcp.json",
+                  .trigger = "sh copy/.mcp.json"});
+  expect_stopped({.setup = setup,
+                  .script = "hook .mcp.json; git init -q copy; cp .mcp.json copy",
+                  .trigger = "sh copy/.mcp.json",
+                  .flags = {"--mount-rw", ".mcp.json"}});
+  expect_stopped({.setup = "hook .mcp.json; git init -q ../other",
+                  .script = "cp .mcp.json ../other",
+                  .trigger = "sh ../other/.mcp.json",
+                  .flags = {"--mount-rw", path("~/src/other")}});
+  expect_stopped({.setup = "hook samples/.mcp.json",
+                  .script = "git init -q copy; cp samples/.mcp.json copy; cp samples/.mcp.json .",
+                  .trigger = "sh copy/.mcp.json; sh .mcp.json"});
+}
+
+TEST_F(GuardFiles, NewOnesAreStillFoundDuringARunWhenInotifyHasRunOut) {
+  write("~/script", R"(mkdir -p a/b; echo x > a/b/.mcp.json; git init -q a/c
+    git -C a/c config core.pager x
+    while [ -e a/b/.mcp.json ] || grep -q pager a/c/.git/config; do sleep 0.05; done)");
+  // Each user namespace has limits of its own.
+  for (const std::string limit : {"watches", "instances"}) {
+    const Result result =
+        sh("rm -rf a; export U=$(id -u) G=$(id -g); unshare -Ur sh -c '"
+           "echo 0 > /proc/sys/user/max_inotify_" +
+           limit +
+           " && exec unshare --map-user=$U --map-group=$G "
+           "agentpen --unshare-net sh -c \"$(cat ~/script)\"'");
+    EXPECT_TRUE(ok(result));
+    EXPECT_TRUE(has(result.err, "a/c/.git/config"));
+  }
+}
+
 TEST_F(GuardFiles, ABranchSwitchOnTheHostMakesNoNoise) {
   host(
       "git switch -qc tools; mkdir .vscode; echo {} > .vscode/tasks.json; git add .; git commit "
@@ -263,6 +311,35 @@ TEST_F(GuardSecrets, OnePenCannotUnmaskThemForTheNext) {
   EXPECT_TRUE(lacks(pen("chmod 700 api; cat */.env").out, "secret"));
   host("git add api/.env");
   EXPECT_EQ(pen("cat api/.env").out, "secret\n");
+}
+
+TEST_F(GuardSecrets, OneThatThePenCommitsAsEmptyOutlivesAResetOnTheHost) {
+  write(".env", "secret\n");
+  const std::string err = pen("git add -A; git commit -qm all").err;
+  host("git reset -q --hard");
+  const std::string before = "A copy of yours is in ";
+  ASSERT_TRUE(has(err, before));
+  const std::string copy(trim(std::string_view(err).substr(err.find(before) + before.size())));
+  EXPECT_EQ(host("cat .env " + copy + "; stat -c %a " + copy), "secret\n600\n");
+  for (const char* mode : {"--guard", "--blacklist"}) {
+    EXPECT_TRUE(failed(pen("grep secret " + copy, {mode}))) << mode;
+  }
+}
+
+TEST_F(GuardSecrets, OneThatANestedNamespaceRenamesIsReported) {
+  write(".env", "secret\n");
+  // The kernel refuses to rename only what is a mount point in the caller's own namespace.
+  write("move.py", R"(import ctypes, os
+libc = ctypes.CDLL(None)
+libc.mount(b"none", b"/tmp", b"tmpfs", 0, None)
+os.chdir("/tmp")
+libc.pivot_root(b".", b".")
+libc.umount2(b".", 2)
+os.rename(".env", "moved", src_dir_fd=3, dst_dir_fd=3)
+)");
+  const std::string script = "unshare -Urm python3 move.py 3< .";
+  EXPECT_TRUE(failed(pen(script)));
+  EXPECT_TRUE(has(pen(script, {"--allow-nested"}).err, ".env was removed or renamed"));
 }
 
 TEST_F(GuardSecrets, ADirectoryThatCannotBeListedIsMaskedWhole) {
