@@ -164,6 +164,48 @@ TEST_F(RealAgent, ClaudesTokenRefreshReachesTheHost) {
   EXPECT_TRUE(has(read("~/.claude/.credentials.json"), "rotated-"));
 }
 
+TEST_F(RealAgent, OpencodesTokenRefreshReachesTheHost) {
+  const std::string file = "~/.local/share/opencode/auth.json";
+  write(file, R"({"openai": {"type": "oauth", "access": "old", "refresh": "spent", "expires": 1,
+                             "accountId": "acct"}})");
+  write("opencode.json", R"({"provider": {"openai": {"models": {"gpt-5.5": {}}}}})");
+  const Result result = run({"opencode", "run", "-m", "openai/gpt-5.5", "hi"}, with_agents());
+  EXPECT_TRUE(has(read(file), "rotated-")) << result;
+  EXPECT_TRUE(lacks(result.err, "agentpen:"));
+}
+
+// Only Google's token server has a stand-in, so gemini gets no further than the refresh.
+TEST_F(RealAgent, GeminisTokenRefreshReachesTheHost) {
+  write("~/token.py", R"(
+import http.server, ssl, sys
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        body = b'{"access_token": "ya29.fresh", "expires_in": 3599, "scope": "openid email"}'
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", len(body))
+        self.end_headers()
+        self.wfile.write(body)
+server = http.server.ThreadingHTTPServer((sys.argv[1], 443), Handler)
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+tls.load_cert_chain(sys.argv[2])
+server.socket = tls.wrap_socket(server.socket, server_side=True)
+server.serve_forever()
+)");
+  const std::string name = "oauth2.googleapis.com";
+  const Process server = serve(strf("python3 - {} {} < ~/token.py", kSpare4, certificate(name)),
+                               443, {.net = Net::internet});
+  set_dns(name, {kSpare4});
+  write("~/.gemini/settings.json", R"({"security": {"auth": {"selectedType": "oauth-personal"}}})");
+  write("~/.gemini/oauth_creds.json",
+        R"({"access_token": "ya29.old", "refresh_token": "1//kept", "expiry_date": 1000})");
+  const Result result = run(gemini().command, with_agents());
+  EXPECT_TRUE(has(read("~/.gemini/oauth_creds.json"), "ya29.fresh")) << result;
+  EXPECT_TRUE(has(read("~/.gemini/oauth_creds.json"), "1//kept"));
+  EXPECT_TRUE(lacks(result.err, "agentpen:"));
+}
+
 TEST_F(RealAgent, CodexLoginGetsItsCallbackAndItsRefreshReachesTheHost) {
   Process login = start({"codex", "login"}, with_agents());
   login.wait_for("state=");
