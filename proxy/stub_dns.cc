@@ -24,9 +24,18 @@ Event lookup_event(const DnsQuery& query) {
   return event;
 }
 
+// Dev servers hand out names such as app.localhost, and RFC 6761 gives them all the loopback.
+std::string loopback_reply(const DnsQuery& query) {
+  Strings records;
+  if (query.type == kDnsTypeA) records.push_back(Address::ipv4(INADDR_LOOPBACK).packed());
+  if (query.type == kDnsTypeAaaa) records.push_back(Address::parse("::1")->packed());
+  return dns_reply(query, DnsCode::ok, records);
+}
+
 // Gives nothing if the host's resolver has to be asked.
 std::optional<std::string> answer_at_once(Context& context, const DnsQuery& query) {
   if (query.problem != DnsCode::ok) return dns_reply(query, query.problem);
+  if (is_in_domain(query.name, "localhost")) return loopback_reply(query);
   // Programs look addresses up in passing, and no rule would help them.
   if (!context.open && is_in_domain(query.name, "arpa"))
     return dns_reply(query, DnsCode::no_such_name);

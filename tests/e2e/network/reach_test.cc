@@ -215,6 +215,14 @@ TEST_F(Reach, ThePensOwnServersHaveEveryPort) {
       << result;
 }
 
+TEST_F(Reach, NamesUnderLocalhostAreThePensOwnLoopback) {
+  for (const char* mode : {"gated", "open"}) {
+    const Result result = in_pen(peer("resolve app.localhost"), {"--net", mode});
+    EXPECT_EQ(result.out + result.err, "127.0.0.1 ::1\n");
+  }
+  EXPECT_EQ(internet_log(), "");
+}
+
 TEST_F(Reach, TheStubAnswersOverTcpToo) {
   const std::string script = "RES_OPTIONS=use-vc " + peer("resolve a.example.com");
   EXPECT_TRUE(has(in_pen(script, {"--allow", "a.example.com"}).out, "198.18."));
