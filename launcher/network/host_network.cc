@@ -56,7 +56,7 @@ Strings routes_of_type(const Facts& facts, std::string_view type) {
 // Leaves out each prefix that another covers.
 Strings outermost(Strings prefixes) {
   const auto parse = netns::Prefix::parse;
-  std::ranges::stable_sort(prefixes, {}, [&](const auto& text) { return parse(text).length; });
+  std::ranges::sort(prefixes, {}, [&](const auto& text) { return parse(text).length; });
   Strings kept;
   for (std::string& text : prefixes) {
     const auto covers = [&](const auto& wider) { return parse(wider).contains(parse(text)); };
