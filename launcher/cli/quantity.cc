@@ -31,7 +31,8 @@ std::optional<std::uint64_t> scaled(std::string_view numeral, std::uint64_t fact
   if (error != std::errc() || stop != end || number > static_cast<double>(kLargest)) {
     return std::nullopt;
   }
-  return std::llround(number);
+  // Rounded without libm, which every launch would have to load.
+  return (static_cast<std::uint64_t>(number * 2) + 1) / 2;
 }
 
 // One number with its unit.

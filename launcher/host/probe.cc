@@ -10,6 +10,8 @@
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <cstdio>
+#include <memory>
 
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
@@ -44,16 +46,28 @@ std::optional<FileFacts> examine_now(const std::string& path) {
                    .link_target = S_ISLNK(status.st_mode) ? link_target(path) : ""};
 }
 
+// NSS costs a launch several connection attempts, so the file that it would read is tried first.
+template <typename Entry, typename Id>
+const Entry* find_in_file(const char* path, Entry* (*next)(FILE*), Id Entry::* field, Id id) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> file(fopen(path, "re"), fclose);
+  const Entry* entry = file ? next(file.get()) : nullptr;
+  while (entry != nullptr && entry->*field != id) entry = next(file.get());
+  return entry;
+}
+
 void look_up_account(User& user) {
   user.name = user.environment.contains("USER") ? user.variable("USER") : strf("user{}", user.uid);
   user.shell = "/bin/sh";
-  if (const passwd* account = getpwuid(user.uid)) {
+  const passwd* account = find_in_file("/etc/passwd", fgetpwent, &passwd::pw_uid, user.uid);
+  if (account == nullptr) account = getpwuid(user.uid);
+  if (account != nullptr) {
     user.name = account->pw_name;
     user.full_name = account->pw_gecos;
     user.home = account->pw_dir;
     if (*account->pw_shell != '\0') user.shell = account->pw_shell;
   }
-  const group* primary = getgrgid(user.gid);
+  const group* primary = find_in_file("/etc/group", fgetgrent, &group::gr_gid, user.gid);
+  if (primary == nullptr) primary = getgrgid(user.gid);
   user.group = primary != nullptr ? primary->gr_name : user.name;
 }
 

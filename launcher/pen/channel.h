@@ -29,8 +29,8 @@ struct Message {
     timed_out,  // init
     notice,     // keeper
     held,       // keeper
-    finished,
-    failure,  // an Error; the value is its exit status
+    finished,   // init, with the exit status, once it is alone in the pen; keeper
+    failure,    // an Error; the value is its exit status
   };
 
   Type type;

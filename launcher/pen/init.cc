@@ -128,10 +128,12 @@ int run_init(const Spec& spec, const Setting& setting, const User& user,
     NetworkBuilder network(spec, user, supervisor);
     supervisor.expect(Type::prepared);
     Fd terminal = build_files(spec, setting, network, supervisor);
-    network.end();
     forget_the_host(setting.arguments);
+    network.end();
+    // The keeper moves init just before the start, and the cgroup namespace has to follow that.
+    if (!spec.changes_cgroup) confine(spec);
     const bool foreground = supervisor.expect(Type::start).value != 0;
-    confine(spec);
+    if (spec.changes_cgroup) confine(spec);
     status = run_job(spec, setting, std::move(terminal), foreground, supervisor);
   });
   return failure != 0 ? failure : status;

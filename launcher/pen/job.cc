@@ -69,7 +69,6 @@ class Job {
     if (spec.timeout_ms) deadline_ = Clock::now() + std::chrono::milliseconds(*spec.timeout_ms);
   }
 
-  // Returning ends init, and with it the kernel kills whatever else is in the pen.
   int see_through() {
     while (!status_) {
       std::array<pollfd, 2> watched{{{signals_.get(), POLLIN, 0}, {supervisor_.fd(), POLLIN, 0}}};
@@ -79,7 +78,15 @@ class Job {
       if (watched[1].revents != 0) obey();
       if (!status_ && time_left() == 0) time_up();
     }
-    return timed_out_ ? kExitTimeout : *status_;
+    // Init's own exit would kill the rest too, but only after the kernel has taken the mounts down.
+    // This way the supervisor winds up meanwhile.
+    if (kill(-1, SIGKILL) != 0 && errno != ESRCH) throw_errno("end the pen's processes");
+    while (waitpid(-1, nullptr, __WALL) > 0) {
+    }
+    if (errno != ECHILD) throw_errno("wait for the pen's processes");
+    const int status = timed_out_ ? kExitTimeout : *status_;
+    supervisor_.send({Type::finished, status});
+    return status;
   }
 
  private:

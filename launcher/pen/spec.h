@@ -23,6 +23,7 @@ struct Spec {
   std::optional<seccomp::Spec> filter;
   bool landlock = false;
   bool allow_nested = false;
+  bool changes_cgroup = false;
   std::uint64_t tmpfs_bytes = 0;
   std::optional<std::uint64_t> process_limit;
   std::optional<std::uint64_t> timeout_ms;

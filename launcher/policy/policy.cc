@@ -37,7 +37,8 @@ Policy::Policy(const Request& the_request, const User& the_user, const Facts& th
       user(the_user),
       facts(the_facts),
       run_id(std::move(the_run_id)),
-      command(request.command) {
+      command(request.command),
+      home_entries_(facts.list(user.real_home)) {
   // No pen runs in the home or above it, but --check does, and must still find pasta there.
   if (!is_within(user.real_home, request.project)) writable_roots_.push_back(request.project);
   for (const auto& grant : request.writable_paths) {
@@ -63,7 +64,15 @@ Policy::Policy(const Request& the_request, const User& the_user, const Facts& th
 
 void Policy::keep_out(const std::string& path) {
   secrets_.insert(path);
-  secrets_.insert(facts.locate(path));
+  // Most of the table is absent from any one home, which its listing shows without a look-up each.
+  if (is_within(path, user.real_home)) {
+    const std::string_view below = path_below(path, user.real_home);
+    const std::string_view first = below.substr(0, below.find('/'));
+    if (!home_entries_.empty() &&
+        !std::ranges::binary_search(home_entries_, first, {}, &DirEntry::name))
+      return;
+  }
+  if (std::string place = facts.locate(path); place != path) secrets_.insert(std::move(place));
 }
 
 bool Policy::has_secret_below(const std::string& directory) const {

@@ -98,6 +98,7 @@ class Policy {
  private:
   bool has_secret_below(const std::string& directory) const;
 
+  std::vector<DirEntry> home_entries_;
   Strings writable_roots_;
   std::set<std::string, std::less<>> secrets_;
   std::map<std::string, std::size_t, std::less<>> mount_at_;

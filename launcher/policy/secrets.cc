@@ -20,7 +20,8 @@ constexpr std::string_view kSecretPaths[] = {
     "~/.local/share/gem/credentials", "~/.bundle/config", "~/.m2/settings.xml",
     "~/.m2/settings-security.xml", "~/.gradle/gradle.properties", "~/.composer/auth.json",
     "~/.config/composer/auth.json", "~/.nuget/NuGet", "~/.config/nix",
-    "~/.config/mise/config.toml", "~/.config/go/env", "~/.config/configstore", "~/.huggingface",
+    "~/.config/mise/config.toml", "~/.config/uv/uv.toml", "~/.config/go/env", "~/.cargo/config",
+    "~/.cargo/config.toml", "~/.config/go/env", "~/.config/configstore", "~/.huggingface",
     // Clouds, clusters and databases.
     "~/.aws", "~/.azure", "~/.config/gcloud", "~/.gsutil", "~/.boto", "~/.s3cfg", "~/.oci",
     "~/.config/doctl", "~/.fly/config.yml", "~/.config/rclone", "~/.kube", "~/.docker",

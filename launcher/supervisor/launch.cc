@@ -43,6 +43,7 @@ Launch plan_launch(Policy& policy) {
   launch.duties.push_back(guard::add_guard(policy));
   launch.network = network::plan_network(policy, std::move(agent.broker));
   launch.limits = limits::plan_limits(policy);
+  launch.pen.changes_cgroup = launch.limits.duty != nullptr;
   launch.duties.push_back(std::move(launch.limits.duty));
   std::erase(launch.duties, nullptr);
   mask_what_remains(policy);

@@ -102,6 +102,10 @@ class Run {
       if (ready[4].revents != 0) {
         const std::optional<Message> message = channel.receive();
         if (!message) return init_.wait();
+        if (message->type == Type::finished) {
+          leaving_ = std::move(init_);
+          return message->value;
+        }
         if (message->type == Type::stopped) job.on_command_stopped(message->value);
         if (message->type == Type::timed_out) timed_out_ = true;
       } else if (ready[5].revents != 0) {
@@ -136,6 +140,7 @@ class Run {
 
   const Policy& policy_;
   Launch& launch_;
+  Child leaving_;  // init once the pen is empty, which is reaped after all else is closed
   sigset_t signal_mask_;
   Terminal terminal_;
   network::Service service_;
