@@ -101,6 +101,28 @@ void refuse_shell_syntax(std::string_view path, const Origin& origin) {
   }
 }
 
+void note_origin(const Setting& setting, Request& request) {
+  // clang-format off
+  constexpr std::pair<Option, const char*> kSettings[] = {
+      {Option::blacklist, "blacklist"}, {Option::whitelist, "blacklist"},
+      {Option::read_only, "read_only"}, {Option::overlay, "overlay"}, {Option::guard, "guard"},
+      {Option::net, "net"}, {Option::unshare_net, "net"}, {Option::share_net, "net"},
+      {Option::upstream_proxy, "upstream-proxy"}, {Option::audit, "audit"}, {Option::log, "log"},
+      {Option::pasta, "pasta"}, {Option::seccomp, "seccomp"}, {Option::allow_ptrace, "ptrace"},
+      {Option::allow_nested, "nested"}};
+  // clang-format on
+  // Switching off a mode that is not in force changes nothing.
+  const Option option = setting.option;
+  if (!setting.on &&
+      (option == Option::whitelist || (option == Option::unshare_net && request.net != Net::none) ||
+       (option == Option::share_net && request.net != Net::open))) {
+    return;
+  }
+  for (const auto& [known, name] : kSettings) {
+    if (known == option) request.origins[name] = setting.origin.text;
+  }
+}
+
 }  // namespace
 
 std::string absolute_path(std::string_view path, const Origin& origin, const User& user,
@@ -119,6 +141,7 @@ std::string absolute_path(std::string_view path, const Origin& origin, const Use
 
 // clang-format off
 void apply_setting(const Setting& setting, const User& user, Request& request) {
+  note_origin(setting, request);
   const std::string& value = setting.value;
   const Origin& origin = setting.origin;
   const bool on = setting.on;

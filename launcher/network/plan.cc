@@ -63,7 +63,7 @@ void add_rules(Policy& policy, NetworkPlan& plan) {
 void plan_upstream_proxy(Policy& policy, NetworkPlan& plan) {
   if (const auto upstream = upstream_proxy_of(policy.request, policy.user)) {
     plan.rows.push_back({"upstream-proxy", to_string(*upstream),
-                         policy.request.upstream_proxy ? "--upstream-proxy" : "$HTTPS_PROXY"});
+                         policy.request.origin_of("upstream-proxy", "$HTTPS_PROXY")});
   }
   for (const char* name : {"HTTPS_PROXY", "https_proxy"}) {
     if (policy.variable(name).value_or("").empty()) continue;
@@ -83,7 +83,7 @@ void plan_gated(Policy& policy, NetworkPlan& plan, std::optional<proxy::BrokerSp
     }
   }
   plan.gate.audit = request.audit;
-  if (request.audit) plan.rows.push_back({"audit", "any public name", "--audit"});
+  if (request.audit) plan.rows.push_back({"audit", "any public name", request.origin_of("audit")});
   plan_upstream_proxy(policy, plan);
   if (!broker) return;
   plan.netns.listeners.push_back({AF_INET, broker->port});
@@ -156,7 +156,7 @@ void plan_pasta(Policy& policy, NetworkPlan& plan) {
   plan.pasta = {.program = *policy.find_helper("pasta"), .required = required, .open = open};
   if (open) plan_routes(policy.facts, plan);
   plan.rows.push_back(
-      {"pasta", plan.pasta->program, open ? "--net open" : (required ? "--pasta" : "default")});
+      {"pasta", plan.pasta->program, policy.request.origin_of(open ? "net" : "pasta")});
 }
 
 }  // namespace
@@ -199,8 +199,7 @@ std::optional<Error> pasta_problem(const Policy& policy) {
 NetworkPlan plan_network(Policy& policy, std::optional<proxy::BrokerSpec> broker) {
   const Request& request = policy.request;
   NetworkPlan plan;
-  plan.rows.push_back(
-      {"net", std::string(net_name(request.net)), request.net == Net::gated ? "default" : "--net"});
+  plan.rows.push_back({"net", std::string(net_name(request.net)), request.origin_of("net")});
   switch (request.net) {
     case Net::gated:
       plan_gated(policy, plan, std::move(broker));
@@ -218,7 +217,7 @@ NetworkPlan plan_network(Policy& policy, std::optional<proxy::BrokerSpec> broker
   }
   plan.log = plan_log(policy);
   if (plan.log) {
-    plan.rows.push_back({"log", plan.log->path, request.log_file ? "--log" : "profile"});
+    plan.rows.push_back({"log", plan.log->path, request.origin_of("log", "profile")});
   }
   plan_pasta(policy, plan);
   plan_ports(policy, plan);

@@ -30,6 +30,16 @@ void forget_the_host(std::span<char*> arguments) {
   }
 }
 
+// The scheduler may leave a new child waiting behind its parent while another CPU is idle. This is
+// only a hint, so failure does not matter.
+void run_elsewhere(pid_t child) {
+  cpu_set_t cpus;
+  const int here = sched_getcpu();
+  if (here < 0 || sched_getaffinity(0, sizeof cpus, &cpus) != 0) return;
+  CPU_CLR(here, &cpus);
+  if (CPU_COUNT(&cpus) > 0) sched_setaffinity(child, sizeof cpus, &cpus);
+}
+
 // The network takes as long to build as the files do, so a child builds it meanwhile.
 class NetworkBuilder {
  public:
@@ -38,6 +48,7 @@ class NetworkBuilder {
           return ends_.second.reporting_failure([&] { build(spec, user, supervisor); });
         })) {
     ends_.second.close();
+    run_elsewhere(child_.pid());
   }
 
   // Moves init into the finished network.

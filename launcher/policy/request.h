@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -115,6 +116,13 @@ struct Request {
   bool always_log = false;  // with no log_file, keep one in the project's state directory
   bool json = false;
   Verbosity verbosity = Verbosity::normal;
+
+  // Where each setting that has one value came from, by the name that --dry-run gives it.
+  std::map<std::string, std::string> origins;
+  std::string origin_of(const std::string& setting, const char* otherwise = "default") const {
+    const auto found = origins.find(setting);
+    return found == origins.end() ? otherwise : found->second;
+  }
 };
 
 }  // namespace agentpen

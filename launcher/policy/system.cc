@@ -129,7 +129,7 @@ void add_system(Policy& policy) {
   add_etc(policy);
   if (policy.request.view != View::blacklist) return;
 
-  const Origin origin{"--blacklist"};
+  const Origin origin{policy.request.origin_of("blacklist")};
   keep_out_moved_secrets(policy);
   if (policy.user.real_home != "/root") policy.keep_out("/root");
   add_system_path(policy, "/sys", origin);

@@ -67,13 +67,20 @@ Json plan_of(const Policy& policy, const Launch& launch) {
               {"guard", request.guard},
               {"overlay", request.overlay},
               {"ptrace", request.allow_ptrace},
-              {"nested", spec.allow_nested}}},
+              {"nested", spec.allow_nested},
+              {"read_only", request.read_only},
+              {"blacklist", request.view == View::blacklist}}},
             {"mounts", mounts_of(spec.files)},
             {"environment", Json::array()},
             {"network", Json::array()},
             {"limits", Json::array()},
             {"notes", escaped(policy.notes)},
             {"warnings", escaped(policy.warnings)}};
+  Json origins;
+  for (const auto& layer : plan["layers"].items()) {
+    origins[layer.key()] = escape(request.origin_of(layer.key()));
+  }
+  plan["layer_origins"] = std::move(origins);
   for (const auto& [name, variable] : policy.environment) {
     plan["environment"].push_back({{"name", escape(name)},
                                    {"forwarded", !variable.value},
@@ -111,11 +118,12 @@ std::string as_table(const Json& plan, const Strings& command) {
   for (const char* key : {"program", "project", "working_directory", "profile", "agent"}) {
     if (plan[key].is_string()) text += strf("{}: {}\n", key, plan[key].get<std::string>());
   }
-  text += "layers:";
+  text += "\nlayers:\n";
   for (const auto& layer : plan["layers"].items()) {
-    text += strf(" {}={}", layer.key(), layer.value().get<bool>() ? "on" : "off");
+    text += table_row(layer.key(), layer.value().get<bool>() ? "on" : "off",
+                      plan["layer_origins"][layer.key()]);
   }
-  text += "\n\nfiles:\n";
+  text += "\nfiles:\n";
   for (const Json& mount : plan["mounts"]) text += mount_row(mount);
   text += "\nenvironment:\n";
   for (const Json& row : plan["environment"]) {

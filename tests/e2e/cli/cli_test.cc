@@ -254,6 +254,7 @@ print(report.pop("version"), shape(report), end="")
   for (const char* part :
        {"1 {command:[str] program:str project:str working_directory:str profile:str agent:NoneType",
         "layers:{seccomp:bool landlock:bool guard:bool overlay:bool ptrace:bool nested:bool",
+        "nested:bool read_only:bool blacklist:bool", "layer_origins:{seccomp:str",
         "mounts:[{kind:str target:str writable:bool origin:str",
         "environment:[{name:str forwarded:bool origin:str",
         "network:[{kind:str value:str origin:str",

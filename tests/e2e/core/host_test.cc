@@ -99,6 +99,16 @@ TEST_F(Hosts, ADryRunShowsEachGrantsOriginAndChangesNothing) {
   EXPECT_EQ(must(census), before);
 }
 
+TEST_F(Hosts, ADryRunShowsWhereEachModeWasSet) {
+  write("~/.config/agentpen/config.toml", "share-net = true\nallow-ptrace = true\n");
+  const std::string plan = run({"--dry-run", "--json", "--no-guard", "true"}).out;
+  EXPECT_TRUE(has(query(plan, "*[r['origin'] for r in d['network'] if r['kind'] == 'net']"),
+                  "config.toml:1"));
+  EXPECT_TRUE(has(query(plan, "d['layer_origins']['ptrace']"), "config.toml:2"));
+  EXPECT_EQ(query(plan, "d['layer_origins']['guard'], d['layer_origins']['seccomp']"),
+            "--no-guard default");
+}
+
 TEST_F(Hosts, OddNamesStayText) {
   make_directory("odd\x1b[2J\nname\xff");
   const Result plan = run({"--dry-run", "--hide", "odd\x1b[2J\nname\xff", "true"});

@@ -78,9 +78,9 @@ TEST_F(GuardOutside, AForgedPointerGrantsNothingAndIsReported) {
            "echo 'gitdir: ../shop/.git/worktrees/side' > .git",
            "ln -s ../shop/.git .git",
            "mkdir .git; cp ../shop/.git/HEAD .git; echo ../../shop/.git > .git/commondir",
-           "mkdir -p worktrees/x; cp ../shop/.git/HEAD worktrees/x; echo 'gitdir: worktrees/x' > "
-           ".git\n"
-           "echo $PWD/.git > worktrees/x/gitdir; echo ~/src/shop/.git > worktrees/x/commondir",
+           R"(mkdir -p worktrees/x; cp ../shop/.git/HEAD worktrees/x
+              echo 'gitdir: worktrees/x' > .git; echo $PWD/.git > worktrees/x/gitdir
+              echo ~/src/shop/.git > worktrees/x/commondir)",
        }) {
     const How forged{.directory = "~/src/forged"};
     host(std::string("rm -rf .git worktrees; ") + forge, forged);
