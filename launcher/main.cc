@@ -49,7 +49,8 @@ int launch(Policy& policy, HostFacts& facts, std::span<char*> arguments) {
   tell(request, policy.warnings, Verbosity::normal);
   if (request.action == Action::dry_run) return print(supervisor::describe_launch(policy, plan));
   tell(request, policy.notes, Verbosity::verbose);
-  return supervisor::run(policy, plan, arguments);
+  // Nothing is buffered, and freeing the plan piece by piece would only delay the exit.
+  _exit(supervisor::run(policy, plan, arguments));
 }
 
 int act(std::span<char*> arguments) {

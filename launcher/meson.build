@@ -22,6 +22,8 @@ foreach part : [
 endforeach
 
 # A library for each part, so that a unity build joins only the files of one part.
+# Most of this code runs once in a launch, where its size costs more than its speed gains.
+launcher_options = get_option('optimization') == '3' ? ['optimization=s'] : []
 launcher_libraries = []
 foreach name, sources : launcher_parts
   launcher_libraries += static_library(
@@ -29,6 +31,7 @@ foreach name, sources : launcher_parts
     sources,
     launcher_headers,
     dependencies: launcher_dependencies,
+    override_options: launcher_options,
   )
 endforeach
 
@@ -38,10 +41,30 @@ launcher = declare_dependency(
   dependencies: launcher_dependencies,
 )
 
+link_args = ['-Wl,--gc-sections']
+if static
+  link_args += ['-static-libstdc++', '-static-libgcc']
+  # Parts of libstdc++ that the linker drops refer to libm, which would still be loaded at each
+  # launch. Renaming those references prevents that, wherever they really are dropped.
+  without_libm = ['-Wl,--wrap=fegetround,--wrap=fesetround,--wrap=frexpl']
+  if get_option('b_sanitize') == 'none' and cpp.links(
+    '''#include <charconv>
+    int main(int, char** words) {
+      double number = 0;
+      std::from_chars(words[0], words[0] + 1, number);
+      return *std::to_chars(words[0], words[0] + 1, number).ptr;
+    }''',
+    args: ['-std=c++20'] + link_args + without_libm,
+    name: 'number conversion without libm',
+  )
+    link_args += without_libm
+  endif
+endif
+
 agentpen = executable(
   'agentpen',
   'main.cc',
   dependencies: launcher,
-  link_args: ['-Wl,--gc-sections'] + (static ? ['-static-libstdc++', '-static-libgcc'] : []),
+  link_args: link_args,
   install: true,
 )

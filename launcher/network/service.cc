@@ -89,18 +89,13 @@ class Service::Parts {
     pasta_has_started();
   }
 
+  // The gate's thread waits for the first packet, since many short commands never send one.
   void start() {
     if (!gate_) return;
-    gate_ended_ = check_fd(eventfd(0, EFD_CLOEXEC), "make an event descriptor");
-    watch_readable(fd(), gate_ended_.get());
-    thread_ = thread_without_signals([this] {
-      try {
-        gate_->run(std::move(sockets_));
-      } catch (...) {
-        gate_failure_ = std::current_exception();
-        eventfd_write(gate_ended_.get(), 1);
-      }
-    });
+    unserved_ = {sockets_.dns.get(), sockets_.listener.get(), sockets_.broker.get()};
+    for (const proxy::PortRelay& relay : sockets_.relays) unserved_.push_back(relay.listener.get());
+    std::erase(unserved_, -1);
+    for (const int socket : unserved_) watch_readable(fd(), socket);
   }
 
   void attend() {
@@ -108,6 +103,7 @@ class Service::Parts {
       stop_gate();
       std::rethrow_exception(gate_failure_);
     }
+    run_gate_if_called_on();
     attend_pasta();
     if (control_) control_->attend([this](const ControlRequest& asked) { return answer(asked); });
   }
@@ -116,6 +112,7 @@ class Service::Parts {
     control_.reset();
     attend_pasta();
     if (pasta_) pasta_->kill();
+    run_gate_if_called_on();
     stop_gate();
     anchor_.reset();
     pasta_.reset();
@@ -152,6 +149,22 @@ class Service::Parts {
     gate_.emplace(spec, [this](const proxy::Event& event) {
       tally_.record(event);
       if (log_) log_->record(event);
+    });
+  }
+
+  void run_gate_if_called_on() {
+    if (std::ranges::none_of(unserved_, [](int socket) { return wait_readable(socket, 0); }))
+      return;
+    for (const int socket : std::exchange(unserved_, {})) unwatch(socket);
+    gate_ended_ = check_fd(eventfd(0, EFD_CLOEXEC), "make an event descriptor");
+    watch_readable(fd(), gate_ended_.get());
+    thread_ = thread_without_signals([this] {
+      try {
+        gate_->run(std::move(sockets_));
+      } catch (...) {
+        gate_failure_ = std::current_exception();
+        eventfd_write(gate_ended_.get(), 1);
+      }
     });
   }
 
@@ -294,6 +307,7 @@ class Service::Parts {
   Strings granted_;
 
   proxy::Sockets sockets_;
+  std::vector<int> unserved_;  // those of sockets_, until the gate runs
   std::optional<proxy::Gate> gate_;
   std::exception_ptr gate_failure_;
   Fd gate_ended_;

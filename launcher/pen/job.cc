@@ -1,6 +1,7 @@
 #include "launcher/pen/job.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,21 +22,50 @@ using Type = Message::Type;
 // Between SIGTERM and SIGKILL, when the time is up.
 constexpr std::chrono::seconds kGrace{5};
 
-[[noreturn]] void execute(const Spec& spec, const Setting& setting) {
-  const std::vector<char*> environment = c_strings(setting.environment);
-  std::vector<char*> arguments = c_strings(spec.command);
-  execve(spec.program.c_str(), arguments.data(), environment.data());
-  if (errno == ENOEXEC) {
-    // As a shell does with a script that has no #! line.
-    arguments[0] = const_cast<char*>(spec.program.c_str());
-    arguments.insert(arguments.begin(), const_cast<char*>("sh"));
-    execve("/bin/sh", arguments.data(), environment.data());
+// All that the child needs, made beforehand: it runs in init's memory, and only makes system calls.
+struct Start {
+  const char* program;
+  std::vector<char*> arguments;
+  std::vector<char*> shell_arguments;  // for a script with no #! line, as a shell would run it
+  std::vector<char*> environment;
+  const sigset_t* signal_mask;
+  int terminal;  // to take, or -1
+  bool ready = false;
+  int failure = 0;
+};
+
+int execute(void* argument) {
+  Start& start = *static_cast<Start*>(argument);
+  start.ready = setpgid(0, 0) == 0 &&
+                (start.terminal < 0 || tcsetpgrp(start.terminal, getpid()) == 0) &&
+                sigprocmask(SIG_SETMASK, start.signal_mask, nullptr) == 0;
+  if (start.ready) {
+    execve(start.program, start.arguments.data(), start.environment.data());
+    if (errno == ENOEXEC) execve("/bin/sh", start.shell_arguments.data(), start.environment.data());
   }
-  const int code = errno;
+  start.failure = errno;
+  return kExitFailure;
+}
+
+// Starts the command in a process group of its own. Sharing memory until the exec saves copying it.
+pid_t start_command(const Spec& spec, const Setting& setting, int terminal) {
+  Strings for_shell{"sh", spec.program};
+  for_shell.insert(for_shell.end(), spec.command.begin() + 1, spec.command.end());
+  Start start{spec.program.c_str(),           c_strings(spec.command), c_strings(for_shell),
+              c_strings(setting.environment), &setting.signal_mask,    terminal};
+  alignas(16) std::array<char, 65536> stack;
+  const pid_t pid =
+      check(clone(execute, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &start),
+            "start the command");
+  const int code = start.failure;
+  if (code == 0) return pid;
+  const int status = !start.ready     ? kExitFailure
+                     : code == ENOENT ? kExitNotFound
+                                      : kExitNotExecutable;
   throw Error(
       strf("cannot run {}: {}", escape(spec.program), errno_text(code)),
       code == ENOENT ? "If it or its interpreter is on the host, show that with --mount." : "",
-      code, code == ENOENT ? kExitNotFound : kExitNotExecutable);
+      code, status);
 }
 
 class Job {
@@ -50,18 +80,7 @@ class Job {
   }
 
   void start(const Spec& spec, const Setting& setting, bool foreground) {
-    command_ = check(fork(), "start the command");
-    if (command_ == 0) {
-      _exit(supervisor_.reporting_failure([&] {
-        check(setpgid(0, 0), "start a process group");
-        if (terminal_ && foreground)
-          check(tcsetpgrp(terminal_.get(), getpid()), "take the terminal");
-        check(sigprocmask(SIG_SETMASK, &setting.signal_mask, nullptr), "unblock signals");
-        execute(spec, setting);
-      }));
-    }
-    // Done on both sides, so that the group exists whichever runs first.
-    setpgid(command_, command_);
+    command_ = start_command(spec, setting, foreground ? terminal_.get() : -1);
     terminal_group_ = command_;
     // The other end of a pipe must see it close when the command closes it.
     for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(stream);
@@ -79,7 +98,7 @@ class Job {
       if (!status_ && time_left() == 0) time_up();
     }
     // Init's own exit would kill the rest too, but only after the kernel has taken the mounts down.
-    // This way the supervisor winds up meanwhile.
+    // This way the supervisor need not wait for that.
     if (kill(-1, SIGKILL) != 0 && errno != ESRCH) throw_errno("end the pen's processes");
     while (waitpid(-1, nullptr, __WALL) > 0) {
     }

@@ -60,6 +60,7 @@ void add_kernel_file_systems(Policy& policy) {
   }
   policy.add({.kind = Mount::Kind::sysfs, .target = "/sys", .optional = true, .origin = origin});
 
+  // A mount of its own keeps a wider view from filling /dev with the host's entries.
   policy.add({.kind = Mount::Kind::tmpfs, .target = "/dev", .origin = origin});
   for (const char* device :
        {"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}) {

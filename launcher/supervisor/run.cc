@@ -103,7 +103,8 @@ class Run {
         const std::optional<Message> message = channel.receive();
         if (!message) return init_.wait();
         if (message->type == Type::finished) {
-          leaving_ = std::move(init_);
+          // The pen is empty, and all that is left of init is the kernel taking its mounts down.
+          init_.detach();
           return message->value;
         }
         if (message->type == Type::stopped) job.on_command_stopped(message->value);
@@ -140,7 +141,6 @@ class Run {
 
   const Policy& policy_;
   Launch& launch_;
-  Child leaving_;  // init once the pen is empty, which is reaped after all else is closed
   sigset_t signal_mask_;
   Terminal terminal_;
   network::Service service_;

@@ -107,7 +107,10 @@ TEST_F(Processes, IgnoredSignalsAndLimitsAreInheritedAsWithoutAPen) {
 
 TEST_F(Processes, NothingOutlivesTheCommand) {
   EXPECT_TRUE(ok(in_pen("setsid sleep 100 & sleep 100 &", {"--pasta", "--no-guard"})));
-  EXPECT_EQ(leftovers(), "");
+  // Init, which has reported that it is alone, may still be in its exit.
+  EXPECT_TRUE(lacks(leftovers(), "sleep"));
+  EXPECT_TRUE(lacks(leftovers(), "pas"));
+  EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
 }
 
 TEST_F(Processes, NothingOutlivesAKilledAgentpen) {
