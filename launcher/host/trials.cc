@@ -16,7 +16,7 @@
 #include "launcher/pen/landlock.h"
 #include "launcher/pen/mounts.h"
 #include "launcher/pen/namespaces.h"
-#include "netns/netns.h"
+#include "launcher/pen/network.h"
 #include "seccomp/filter.h"
 
 namespace agentpen::host {
@@ -27,25 +27,19 @@ using pen::Message;
 
 constexpr std::uint64_t kTrialBytes = 1U << 20U;
 
-// Runs `body` in a pen's namespaces, and gives the descriptors that it returns.
-std::vector<Fd> in_namespaces(const User& user, const std::function<std::vector<Fd>()>& body) {
+// Runs `body` in a pen's namespaces.
+void inside(const User& user, const std::function<void()>& body) {
   auto ends = Channel::make_pair();
   const Child child = pen::clone_into_namespaces(user, [&] {
     return ends.second.reporting_failure([&] {
       pen::take_up_namespaces(user);
       pen::create_network_namespace(user);
-      ends.second.send({.type = Message::Type::finished, .fds = body()});
+      body();
+      ends.second.send({Message::Type::finished});
     });
   });
   ends.second.close();
-  return ends.first.expect(Message::Type::finished).fds;
-}
-
-void inside(const User& user, const std::function<void()>& body) {
-  in_namespaces(user, [&] {
-    body();
-    return std::vector<Fd>();
-  });
+  ends.first.expect(Message::Type::finished);
 }
 
 void try_mount(const User& user, const Mount& mount) {
@@ -105,17 +99,13 @@ void try_pasta(const Policy& original) {
   Policy policy(request, original.user, original.facts, original.run_id);
   const network::NetworkPlan plan = network::plan_network(policy, std::nullopt);
   network::Service service(plan, policy);
-  std::vector<Fd> fds = in_namespaces(policy.user, [&] {
-    std::vector<Fd> own = netns::configure(plan.netns);
-    own.push_back(open_path("/proc/self/ns/net", O_RDONLY));
-    own.push_back(open_path("/proc/self/ns/user", O_RDONLY));
-    return own;
+  const Child init = pen::clone_into_namespaces(policy.user, [&] {
+    pen::take_up_namespaces(policy.user);
+    return pause();
   });
-  const Fd user_namespace = std::move(fds.back());
-  fds.pop_back();
-  const Fd network_namespace = std::move(fds.back());
-  fds.pop_back();
-  service.attach(std::move(fds), user_namespace.get(), network_namespace.get());
+  pen::Network built = pen::NetworkBuilder(init, plan.netns, policy.user).result();
+  service.attach(std::move(built.sockets), built.user_namespace.get(),
+                 built.network_namespace.get());
   service.finish(0, {});
 }
 
@@ -185,9 +175,8 @@ std::vector<Trial> try_layers(const Policy& policy) {
     try_mount(user, {.kind = Mount::Kind::bind, .target = "/null", .source = "/dev/null"});
   });
   attempt("proc", true, "a private /proc", [&] { try_proc(user); });
-  attempt("network", request.net != Net::none, "the firewall and the gate's listeners", [&] {
-    in_namespaces(user, [] { return netns::configure({.reach = netns::Reach::gate}); });
-  });
+  attempt("network", request.net != Net::none, "the firewall and the gate's listeners",
+          [&] { inside(user, [] { netns::configure({.reach = netns::Reach::gate}); }); });
   attempt("seccomp", request.seccomp, "the system call filter", [&] { try_seccomp(user); });
   attempt("landlock", false, "a second layer under the mounts", [&] { try_landlock(user); });
   attempt("io_uring", false, "the gate's event loop", try_io_uring);

@@ -17,7 +17,7 @@ struct Message {
   enum class Type : std::uint8_t {
     // The launch. Each is valid once, in this order.
     prepared,  // keeper to supervisor to init: the host is ready for the mounts
-    network,   // init: the user and network namespaces, then the listeners
+    network,   // builder to supervisor: see network.cc; to init: the network namespace
     built,     // init: the mount namespace, then the pty if any; to the keeper, with init's pid
     start,     // keeper to supervisor to init: run the command
     // While the command runs.

@@ -30,53 +30,10 @@ void forget_the_host(std::span<char*> arguments) {
   }
 }
 
-// The scheduler may leave a new child waiting behind its parent while another CPU is idle. This is
-// only a hint, so failure does not matter.
-void run_elsewhere(pid_t child) {
-  cpu_set_t cpus;
-  const int here = sched_getcpu();
-  if (here < 0 || sched_getaffinity(0, sizeof cpus, &cpus) != 0) return;
-  CPU_CLR(here, &cpus);
-  if (CPU_COUNT(&cpus) > 0) sched_setaffinity(child, sizeof cpus, &cpus);
+void join_network(const Channel& supervisor) {
+  const Message network = supervisor.expect(Type::network);
+  check(setns(network.fds.at(0).get(), CLONE_NEWNET), "join the pen's network namespace");
 }
-
-// The network takes as long to build as the files do, so a child builds it meanwhile.
-class NetworkBuilder {
- public:
-  NetworkBuilder(const Spec& spec, const User& user, const Channel& supervisor)
-      : ends_(Channel::make_pair()), child_(fork_child([&] {
-          return ends_.second.reporting_failure([&] { build(spec, user, supervisor); });
-        })) {
-    ends_.second.close();
-    run_elsewhere(child_.pid());
-  }
-
-  // Moves init into the finished network.
-  void join() {
-    const Message built = ends_.first.expect(Type::network);
-    check(setns(built.fds.at(0).get(), CLONE_NEWNET), "join the pen's network namespace");
-  }
-
-  // The child has every capability, so it must be gone before the command starts.
-  void end() { child_.wait(); }
-
- private:
-  void build(const Spec& spec, const User& user, const Channel& supervisor) const {
-    create_network_namespace(user);
-    Message for_supervisor{Type::network};
-    for_supervisor.fds.push_back(open_path("/proc/self/ns/user", O_RDONLY));
-    for_supervisor.fds.push_back(open_path("/proc/self/ns/net", O_RDONLY));
-    for (Fd& socket : netns::configure(spec.network))
-      for_supervisor.fds.push_back(std::move(socket));
-    supervisor.send(for_supervisor);
-    Message for_init{Type::network};
-    for_init.fds.push_back(std::move(for_supervisor.fds[1]));
-    ends_.second.send(for_init);
-  }
-
-  std::pair<Channel, Channel> ends_;
-  Child child_;
-};
 
 struct Pty {
   Fd master;
@@ -101,11 +58,10 @@ Pty open_pty(const TerminalSpec& terminal) {
 }
 
 // Gives the pen's side of its terminal, if it has one.
-Fd build_files(const Spec& spec, const Setting& setting, NetworkBuilder& network,
-               const Channel& supervisor) {
+Fd build_files(const Spec& spec, const Setting& setting, const Channel& supervisor) {
   Message built{Type::built};
   built.fds.push_back(open_path("/proc/self/ns/mnt", O_RDONLY));
-  build_root(spec.files.steps, spec.tmpfs_bytes, [&network] { network.join(); });
+  build_root(spec.files.steps, spec.tmpfs_bytes, [&] { join_network(supervisor); });
   check(chdir(spec.working_directory.c_str()), "enter", spec.working_directory);
   check(setsid(), "start a session");
   Pty pty = setting.terminal ? open_pty(*setting.terminal) : Pty{};
@@ -136,11 +92,9 @@ int run_init(const Spec& spec, const Setting& setting, const User& user,
     close_all_except({supervisor.fd()});
     take_up_namespaces(user);
     if (!spec.allow_nested) forbid_nested_user_namespaces();
-    NetworkBuilder network(spec, user, supervisor);
-    supervisor.expect(Type::prepared);
-    Fd terminal = build_files(spec, setting, network, supervisor);
+    if (setting.has_keeper) supervisor.expect(Type::prepared);
+    Fd terminal = build_files(spec, setting, supervisor);
     forget_the_host(setting.arguments);
-    network.end();
     // The keeper moves init just before the start, and the cgroup namespace has to follow that.
     if (!spec.changes_cgroup) confine(spec);
     const bool foreground = supervisor.expect(Type::start).value != 0;

@@ -7,5 +7,6 @@ launcher_sources += files(
   'mount_api.cc',
   'mounts.cc',
   'namespaces.cc',
+  'network.cc',
   'remount.cc',
 )

@@ -60,6 +60,11 @@ void attach(const Fd& mount, const Fd& point, std::string_view target) {
         "mount", target);
 }
 
+void attach(const Fd& mount, int directory, const std::string& name, std::string_view target) {
+  check(syscall(SYS_move_mount, mount.get(), "", directory, name.c_str(), MOVE_MOUNT_F_EMPTY_PATH),
+        "mount", target);
+}
+
 void make_read_only(int mount, std::string_view target) {
   add_attributes(mount, kReadOnly, 0, target);
 }

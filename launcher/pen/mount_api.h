@@ -24,6 +24,8 @@ Fd new_file_system(const char* type, std::initializer_list<MountOption> options,
                    unsigned attributes, std::string_view target);
 Fd clone_tree(const Fd& source, unsigned attributes, std::string_view target);
 void attach(const Fd& mount, const Fd& point, std::string_view target);
+// Mounts on an entry of a directory, without following it if it is a symlink.
+void attach(const Fd& mount, int directory, const std::string& name, std::string_view target);
 void make_read_only(int mount, std::string_view target);
 
 // Stops mounts from passing between this namespace and the host's, in either direction.

@@ -55,11 +55,17 @@ Fd new_tmpfs(mode_t mode, std::uint64_t bytes, std::string_view target) {
                          kPlain, target);
 }
 
-Fd open_source(const Dir& host, const Mount& mount) {
-  Fd source = find_node(host, mount.source, mount.optional);
-  if (source && mount.identity && identity_of(source, mount.source) != *mount.identity) {
+struct stat verify_source(const Fd& source, const Mount& mount) {
+  const struct stat status = status_of(source, mount.source);
+  if (mount.identity && FileId{status.st_dev, status.st_ino} != *mount.identity) {
     throw Error(strf("{} was replaced during the launch", escape(mount.source)), "Try again.");
   }
+  return status;
+}
+
+Fd open_source(const Dir& host, const Mount& mount) {
+  Fd source = find_node(host, mount.source, mount.optional);
+  if (source) verify_source(source, mount);
   return source;
 }
 
@@ -150,9 +156,13 @@ class Mounter {
     return *parent_;
   }
 
-  Fd mount_point(const Step& step, bool directory) const {
+  void place(const Fd& tree, const Step& step, bool directory) const {
     const std::string& target = step.mount.target;
-    if (step.ground == Ground::host) return find_node(root_, target, step.mount.optional);
+    if (step.ground == Ground::host) {
+      if (const Fd point = find_node(root_, target, step.mount.optional))
+        attach(tree, point, target);
+      return;
+    }
     const Dir& parent = make_parent(step);
     const std::string name(path_name(target));
     if (step.ground == Ground::state) {
@@ -161,19 +171,15 @@ class Mounter {
     const int made = directory ? mkdirat(parent.fd(), name.c_str(), 0755)
                                : mknodat(parent.fd(), name.c_str(), S_IFREG | 0644, 0);
     if (made != 0 && errno != EEXIST) throw_errno("make the mount point", target);
-    return parent.open_file(name, O_PATH | O_NOFOLLOW);
-  }
-
-  void place(const Fd& tree, const Step& step, bool directory) const {
-    if (const Fd point = mount_point(step, directory)) attach(tree, point, step.mount.target);
+    attach(tree, parent.fd(), name, target);
   }
 
   void bind(const Step& step) const {
     const Mount& mount = step.mount;
-    const Fd source = open_source(host_, mount);
+    const Fd source = find_node(host_, mount.source, mount.optional);
     if (!source) return;
-    place(clone_tree(source, attributes_of(mount), mount.target), step,
-          S_ISDIR(status_of(source, mount.source).st_mode));
+    const bool directory = S_ISDIR(verify_source(source, mount).st_mode);
+    place(clone_tree(source, attributes_of(mount), mount.target), step, directory);
   }
 
   void tmpfs(const Step& step) {

@@ -44,6 +44,7 @@ struct Setting {
   std::optional<TerminalSpec> terminal;
   sigset_t signal_mask;        // the one that agentpen was started with
   std::span<char*> arguments;  // agentpen's own argv
+  bool has_keeper;             // whose preparations the mounts must wait for
 };
 
 }  // namespace agentpen::pen

@@ -7,6 +7,7 @@
 #include "launcher/network/service.h"
 #include "launcher/pen/init.h"
 #include "launcher/pen/namespaces.h"
+#include "launcher/pen/network.h"
 #include "launcher/supervisor/confine.h"
 #include "launcher/supervisor/job_control.h"
 
@@ -56,17 +57,7 @@ class Run {
     let_go_of_streams();
     JobControl job(terminal_, channel);
 
-    // The pen builds its network while the keeper prepares, and mounts while pasta starts.
-    keeper_.await_prepared();
-    channel.send({Type::prepared});
-    std::vector<Fd> network = channel.expect(Type::network).fds;
-    Fd user_namespace = std::move(network.at(0));
-    const Fd network_namespace = std::move(network.at(1));
-    network.erase(network.begin(), network.begin() + 2);
-    service_.attach(std::move(network), user_namespace.get(), network_namespace.get());
-    confine_self(policy_.facts);
-    service_.start();
-
+    Fd user_namespace = set_up_network(channel);
     std::vector<Fd> built = channel.expect(Type::built).fds;
     if (terminal_) terminal_.connect(std::move(built.at(1)));
     keeper_.hand_over(init_, std::move(user_namespace), std::move(built.at(0)));
@@ -74,12 +65,44 @@ class Run {
     return supervise(channel, job);
   }
 
+  // Runs on one CPU while init mounts on another. Gives the pen's user namespace.
+  Fd set_up_network(const Channel& init) {
+    pen::move_off_this_cpu(0);
+    const pen::NetworkBuilder builder(init_, launch_.pen.network, policy_.user);
+    if (!launch_.duties.empty()) {
+      keeper_.await_prepared();
+      init.send({Type::prepared});
+    }
+    pen::Network network = pass_on_network(builder, init);
+    service_.attach(std::move(network.sockets), network.user_namespace.get(),
+                    network.network_namespace.get());
+    confine_self(policy_.facts);
+    service_.start();
+    return std::move(network.user_namespace);
+  }
+
+  static pen::Network pass_on_network(const pen::NetworkBuilder& builder, const Channel& init) {
+    pen::Network network;
+    try {
+      network = builder.result();
+    } catch (const Error&) {
+      // The builder also fails when init has, which then knows the cause.
+      if (wait_readable(init.fd(), 0)) init.receive();
+      throw;
+    }
+    Message joined{Type::network};
+    joined.fds.push_back(network.network_namespace.duplicate());
+    init.send(joined);
+    return network;
+  }
+
   Channel start_init(std::span<char*> arguments) {
     auto ends = Channel::make_pair();
     const pen::Setting setting{.environment = pen_environment(policy_),
                                .terminal = terminal_.spec(),
                                .signal_mask = signal_mask_,
-                               .arguments = arguments};
+                               .arguments = arguments,
+                               .has_keeper = !launch_.duties.empty()};
     init_ = pen::clone_into_namespaces(policy_.user, [&] {
       return pen::run_init(launch_.pen, setting, policy_.user, ends.second);
     });
