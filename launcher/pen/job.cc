@@ -98,13 +98,14 @@ class Job {
       if (!status_ && time_left() == 0) time_up();
     }
     // Init's own exit would kill the rest too, but only after the kernel has taken the mounts down.
-    // This way the supervisor need not wait for that.
+    // This way the supervisor need not wait for that, or for the CPU that it takes.
     if (kill(-1, SIGKILL) != 0 && errno != ESRCH) throw_errno("end the pen's processes");
     while (waitpid(-1, nullptr, __WALL) > 0) {
     }
     if (errno != ECHILD) throw_errno("wait for the pen's processes");
     const int status = timed_out_ ? kExitTimeout : *status_;
     supervisor_.send({Type::finished, status});
+    sched_yield();
     return status;
   }
 

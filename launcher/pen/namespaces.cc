@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 #include <linux/sched.h>
 #include <linux/securebits.h>
-#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -61,17 +60,6 @@ void take_up_namespaces(const User& user) {
     // AppArmor lets the namespace be created, and refuses the first use of it.
     throw Error(error.what(), namespace_remedy(error.code(), user), error.code());
   }
-}
-
-void move_off_this_cpu(pid_t process) {
-  cpu_set_t allowed;
-  const int here = sched_getcpu();
-  if (here < 0 || sched_getaffinity(process, sizeof allowed, &allowed) != 0) return;
-  cpu_set_t others = allowed;
-  CPU_CLR(here, &others);
-  // It is only a hint, so failure does not matter.
-  if (sched_setaffinity(process, sizeof others, &others) == 0)
-    sched_setaffinity(process, sizeof allowed, &allowed);
 }
 
 void create_network_namespace(const User& user) {

@@ -17,10 +17,6 @@ Child clone_into_namespaces(const User& user, const std::function<int()>& body);
 // off from the host's.
 void take_up_namespaces(const User& user);
 
-// The scheduler may leave a parent and its new child taking turns while another CPU is idle. This
-// moves one of them (0 is the caller) once, and leaves it free to run wherever it could before.
-void move_off_this_cpu(pid_t process);
-
 void create_network_namespace(const User& user);
 void forbid_nested_user_namespaces();
 

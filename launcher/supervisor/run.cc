@@ -1,6 +1,7 @@
 #include "launcher/supervisor/run.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "launcher/base/error.h"
@@ -25,6 +26,28 @@ void let_go_of_streams() {
     check(dup2(null.get(), stream), "close a standard stream");
   }
 }
+
+// The scheduler may leave a parent and its new child taking turns while another CPU is idle. While
+// this lives, the process keeps off the CPU that it was on. It is a hint, so failure does not matter.
+class OnOtherCpus {
+ public:
+  OnOtherCpus() {
+    const int here = sched_getcpu();
+    if (here < 0 || sched_getaffinity(0, sizeof allowed_, &allowed_) != 0) return;
+    cpu_set_t others = allowed_;
+    CPU_CLR(here, &others);
+    moved_ = sched_setaffinity(0, sizeof others, &others) == 0;
+  }
+  OnOtherCpus(const OnOtherCpus&) = delete;
+  OnOtherCpus& operator=(const OnOtherCpus&) = delete;
+  ~OnOtherCpus() {
+    if (moved_) sched_setaffinity(0, sizeof allowed_, &allowed_);
+  }
+
+ private:
+  cpu_set_t allowed_{};
+  bool moved_ = false;
+};
 
 class Run {
  public:
@@ -67,13 +90,14 @@ class Run {
 
   // Runs on one CPU while init mounts on another. Gives the pen's user namespace.
   Fd set_up_network(const Channel& init) {
-    pen::move_off_this_cpu(0);
+    std::optional<OnOtherCpus> aside(std::in_place);
     const pen::NetworkBuilder builder(init_, launch_.pen.network, policy_.user);
     if (!launch_.duties.empty()) {
       keeper_.await_prepared();
       init.send({Type::prepared});
     }
     pen::Network network = pass_on_network(builder, init);
+    aside.reset();
     service_.attach(std::move(network.sockets), network.user_namespace.get(),
                     network.network_namespace.get());
     confine_self(policy_.facts);
