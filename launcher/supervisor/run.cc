@@ -28,7 +28,8 @@ void let_go_of_streams() {
 }
 
 // The scheduler may leave a parent and its new child taking turns while another CPU is idle. While
-// this lives, the process keeps off the CPU that it was on. It is a hint, so failure does not matter.
+// this lives, the process keeps off the CPU that it was on. It is a hint, so failure does not
+// matter.
 class OnOtherCpus {
  public:
   OnOtherCpus() {
