@@ -21,6 +21,9 @@ void agent_login(std::string_view bytes) {
   require(values("a.refresh").size() == 1, "the host stays logged in");
   require(values("*.hook").empty(), "no unknown field is saved");
   require(join(values("*.*"), "").find_first_of("{ \n") == std::string::npos, "values are tokens");
+  const std::string rest = agent::without_logins({.entry = "a"}, std::string(bytes));
+  require(agent::look_up(rest, agent::Format::json, "a.refresh").empty(),
+          "no login is left behind");
 }
 
 void agent_settings(std::string_view bytes) {

@@ -1,24 +1,23 @@
 # With -Dfuzz=true, one libFuzzer program for each directory of corpus/. In every build, the unit
 # tests replay the corpus through the same targets. ./run builds everything for coverage too.
 if get_option('fuzz')
-  fuzz_targets = static_library(
-    'targets',
-    'agent_targets.cc',
-    'project_targets.cc',
-    'proxy_targets.cc',
-    dependencies: launcher,
-  )
   fuzz_programs = []
   foreach name : [
     'agent_login',
     'agent_settings',
     'client_hello',
     'dns_query',
+    'git_config',
     'git_files',
+    'git_pointers',
     'http_request',
     'http_response',
+    'kept_settings',
     'review',
     'rule',
+    'scripts',
+    'secret_files',
+    'shown_text',
   ]
     fuzz_programs += executable(
       'fuzz-' + name,

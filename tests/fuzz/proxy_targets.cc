@@ -94,6 +94,7 @@ void http_request(std::string_view bytes) {
   proxy::HttpScreen screen(host);
   const std::size_t half = bytes.size() / 2;
   if (const auto passed = screen.from_client(bytes.substr(0, half))) {
+    if (bytes.size() % 4 == 0) screen.from_origin("HTTP/1.1 101 Switching Protocols\r\n");
     require(bytes.starts_with(*passed + screen.from_client(bytes.substr(half)).value_or("")),
             "the screen changes no byte");
   }

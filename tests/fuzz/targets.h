@@ -1,5 +1,5 @@
 // Each target feeds bytes to a parser, and aborts if the parser breaks a promise. libFuzzer drives
-// them through entry.cc, and the unit tests replay and mutate corpus/NAME.
+// them through entry.cc, and unit-fuzz replays and mutates corpus/NAME.
 #pragma once
 
 #include <cstdio>
@@ -12,11 +12,17 @@ void agent_login(std::string_view bytes);
 void agent_settings(std::string_view bytes);
 void client_hello(std::string_view bytes);
 void dns_query(std::string_view bytes);
+void git_config(std::string_view bytes);
 void git_files(std::string_view bytes);
+void git_pointers(std::string_view bytes);
 void http_request(std::string_view bytes);
 void http_response(std::string_view bytes);
+void kept_settings(std::string_view bytes);
 void review(std::string_view bytes);
 void rule(std::string_view bytes);
+void scripts(std::string_view bytes);
+void secret_files(std::string_view bytes);
+void shown_text(std::string_view bytes);
 
 inline void require(bool kept, const char* promise) {
   if (kept) return;

@@ -1,17 +1,12 @@
 // The parsers of a pen's bytes, and what the broker makes of a request.
 #include <gmock/gmock.h>
-#include <unistd.h>
 
-#include <random>
-
-#include "launcher/base/dir.h"
 #include "launcher/base/error.h"
 #include "proxy/bounds.h"
 #include "proxy/broker/rewrite.h"
 #include "proxy/wire/client_hello.h"
 #include "proxy/wire/dns.h"
 #include "proxy/wire/http_screen.h"
-#include "tests/fuzz/targets.h"
 
 namespace agentpen::proxy {
 namespace {
@@ -239,45 +234,6 @@ TEST(Rewriter, AnUnusableUpstreamOrKeyStopsTheLaunch) {
   }
   EXPECT_THROW(Rewriter(spec_for("https://a.com", "")), Error);
   EXPECT_THROW(Rewriter(spec_for("https://a.com", "a\r\nb: c")), Error);
-}
-
-std::string mutated(std::string bytes, std::mt19937& random) {
-  for (auto edits = 1 + random() % 3; edits > 0 && !bytes.empty(); --edits) {
-    const std::size_t at = random() % bytes.size();
-    const auto kind = random() % 3;
-    if (kind == 0) bytes[at] = static_cast<char>(random());
-    if (kind == 1) bytes.erase(at, 1 + random() % 8);
-    if (kind == 2) bytes.insert(at, bytes.substr(random() % bytes.size(), 1 + random() % 30));
-  }
-  return bytes;
-}
-
-// A target aborts where a parser breaks a promise.
-TEST(Fuzz, TheCorpusAndSeededMutationsOfItKeepEveryPromise) {
-  const std::vector<std::pair<std::string, void (*)(std::string_view)>> targets = {
-      {"client_hello", fuzz::client_hello},
-      {"dns_query", fuzz::dns_query},
-      {"http_request", fuzz::http_request},
-      {"http_response", fuzz::http_response},
-      {"agent_login", fuzz::agent_login},
-      {"agent_settings", fuzz::agent_settings},
-      {"git_files", fuzz::git_files},
-      {"review", fuzz::review},
-      {"rule", fuzz::rule}};
-  const std::string source =
-      access("/opt/world/source", F_OK) == 0 ? "/opt/world/source" : SOURCE_ROOT;
-  const Dir corpora = Dir::open(source + "/tests/fuzz/corpus");
-  EXPECT_EQ(corpora.list().size(), targets.size());
-  for (const auto& [name, target] : targets) {
-    const Dir corpus = corpora.subdir(name);
-    EXPECT_FALSE(corpus.list().empty()) << name;
-    for (const DirEntry& entry : corpus.list()) {
-      const std::string bytes = corpus.read(entry.name, 1 << 20).value();
-      target(bytes);
-      std::mt19937 random(3);
-      for (int round = 0; round < 500; ++round) target(mutated(bytes, random));
-    }
-  }
 }
 
 }  // namespace

@@ -1,0 +1,119 @@
+// What the guard makes of the settings, pointers and names that a pen leaves in a project.
+#include <algorithm>
+
+#include "launcher/base/path.h"
+#include "launcher/project/git/keys.h"
+#include "launcher/project/guard/kept.h"
+#include "launcher/project/guard/masks.h"
+#include "launcher/project/guard/references.h"
+#include "launcher/project/guard/screen.h"
+#include "tests/fuzz/targets.h"
+#include "tests/unit/fixture.h"
+
+namespace agentpen::fuzz {
+namespace {
+
+// Lines of KEY=VALUE, as git lists them: only a subsection or a value holds odd bytes.
+git::Settings listed_settings(std::string_view bytes) {
+  const auto is_word = [](std::string_view text) {
+    return !text.empty() && text.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == text.npos;
+  };
+  git::Settings settings;
+  for (const std::string& line : split(bytes, '\n')) {
+    const std::size_t equals = line.find('=');
+    if (equals == line.npos || line.find('\0') != line.npos) continue;
+    const std::string key = line.substr(0, equals);
+    if (!is_word(key.substr(0, key.find('.'))) || !is_word(key.substr(key.rfind('.') + 1)))
+      continue;
+    settings.push_back({key, join(split(line.substr(equals + 1), '|'), "\n")});
+  }
+  return settings;
+}
+
+bool runs_a_program(std::string_view key) {
+  return key == "core.hookspath" || key == "core.fsmonitor" || key.starts_with("alias.") ||
+         key.starts_with("filter.") || key.starts_with("include");
+}
+
+}  // namespace
+
+void git_config(std::string_view bytes) {
+  const git::Settings before = {{"remote.origin.url", "https://example.com/shop"}};
+  const git::Settings after = listed_settings(bytes);
+  const guard::ConfigSplit parts = guard::Screen::split_changes(before, after);
+  require(parts.safe.size() + parts.held.size() == git::difference(before, after).size(),
+          "a change is either saved or held");
+  for (const held::ConfigChange& change : parts.safe) {
+    require(!runs_a_program(change.key) && !change.key.starts_with("remote."),
+            "no program or remote is saved");
+  }
+
+  const test::FixtureHost host;
+  const guard::Table table(std::vector<guard::Rule>{});
+  const guard::Screen screen(host, table, {host.request.project});
+  for (const git::Setting& setting :
+       screen.harmless(after, host.request.project + "/.git/config")) {
+    require(!runs_a_program(setting.key) && setting.key != "core.worktree", "no program is kept");
+  }
+  const Strings lines = split(git::render(after), '\n');
+  require(std::ranges::count_if(lines, [](const auto& line) { return line.starts_with('\t'); }) ==
+              std::ranges::count_if(
+                  after, [](const auto& one) { return one.key.find('.') != std::string::npos; }),
+          "a setting is written as one line");
+}
+
+// The fields are a .git file, a commondir file, a symlink's target, and the name of a new file.
+void git_pointers(std::string_view bytes) {
+  Strings fields = split(bytes, '\0');
+  fields.resize(4);
+  test::FixtureHost host;
+  const std::string project = host.request.project;
+  const std::string linked = project + "/.git/worktrees/part";
+  const std::string outside = "/home/alice/other/.git";
+  const std::string added = path_normalize(strf("{}/new/{}", project, fields[3].substr(0, 255)));
+  if (is_within(added, project + "/new")) host.file(added, fields[0]);
+  for (const std::string& directory : {project + "/.git", linked, outside}) {
+    host.file(directory + "/HEAD", "ref: refs/heads/main\n");
+  }
+  host.file(project + "/part/.git", fields[0]).file(linked + "/commondir", fields[1]);
+  host.symlink(project + "/link", fields[2].empty() ? "." : fields[2].substr(0, 255));
+
+  const guard::Table table({{".vscode/tasks.json", guard::Handling::hold}});
+  const guard::Screen screen(host, table, {project});
+  const auto repository = git::repository_of(host, project + "/part");
+  const bool held = screen.objection(added).has_value();
+  if (repository && !held && !screen.objection(project + "/part/.git") &&
+      !screen.objection(linked + "/commondir")) {
+    require(is_within(repository->directory, project) && is_within(repository->common, project),
+            "pointers that may stay lead nowhere outside");
+  }
+  if (is_within(added, project + "/new") && added.ends_with("/.vscode/tasks.json")) {
+    require(held || guard::is_in_dependencies(added), "an editor's task is held at any depth");
+  }
+  const auto end = host.resolve(project + "/link");
+  require(!end || guard::trail_of(host, project + "/link").end == end->path,
+          "a trail ends where the symlink leads");
+}
+
+void kept_settings(std::string_view bytes) {
+  const std::string merged = guard::merge_settings(R"({"permissions":{"allow":["old"]}})", bytes,
+                                                   R"({"permissions":{"allow":["new"]}})");
+  require(!guard::only_grants_permissions(bytes) || guard::only_grants_permissions(merged),
+          "a merge adds no command");
+  require(guard::merge_settings(bytes, bytes, merged) == merged,
+          "a copy that no pen changed adds nothing");
+  require(!guard::only_grants_permissions(guard::merge_settings("{}", bytes, R"({"hooks":1})")),
+          "a hook is never taken for a permission");
+}
+
+void secret_files(std::string_view bytes) {
+  const std::string key = "-----BEGIN PRIVATE KEY-----\n" + std::string(64, 'A');
+  const std::string text(bytes);
+  require(guard::holds_private_key(text + key) && guard::holds_private_key(key + text),
+          "no text hides a key");
+  require(!guard::holds_private_key(bytes) || bytes.size() >= 40, "a key has a body");
+  require(guard::may_be_secret(strf("a{}.pem", bytes)), "no name hides its extension");
+  guard::may_be_secret(bytes);
+}
+
+}  // namespace agentpen::fuzz

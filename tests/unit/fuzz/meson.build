@@ -1,0 +1,16 @@
+fuzz_targets = static_library(
+  'targets',
+  '../../fuzz/agent_targets.cc',
+  '../../fuzz/guard_targets.cc',
+  '../../fuzz/launch_targets.cc',
+  '../../fuzz/project_targets.cc',
+  '../../fuzz/proxy_targets.cc',
+  link_with: unit_fixture,
+  dependencies: [launcher, dependency('gtest')],
+)
+
+unit_sources += files('replay_test.cc')
+unit_dependencies += declare_dependency(
+  link_with: fuzz_targets,
+  compile_args: '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+)
