@@ -77,12 +77,17 @@ std::string toml_inline(const Json& value) {
   return value.is_object() ? '{' + join(parts, ", ") + '}' : '[' + join(parts, ", ") + ']';
 }
 
+// A header repeats the names of all tables above it, so those below a long one are written inline.
 void print_toml(std::string& out, const Json& table, const std::string& prefix) {
+  constexpr std::size_t kLongestPrefix = 256;
+  const auto gets_header = [&prefix](const Json& value) {
+    return value.is_object() && prefix.size() <= kLongestPrefix;
+  };
   for (const auto& [key, value] : table.items()) {
-    if (!value.is_object()) out += strf("{} = {}\n", toml_scalar(key), toml_inline(value));
+    if (!gets_header(value)) out += strf("{} = {}\n", toml_scalar(key), toml_inline(value));
   }
   for (const auto& [key, value] : table.items()) {
-    if (!value.is_object()) continue;
+    if (!gets_header(value)) continue;
     const std::string name = prefix + toml_scalar(key);
     out += strf("\n[{}]\n", name);
     print_toml(out, value, name + '.');

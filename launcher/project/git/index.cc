@@ -1,5 +1,7 @@
 #include "launcher/project/git/index.h"
 
+#include <climits>
+
 #include "launcher/base/path.h"
 #include "proxy/wire/cursor.h"
 
@@ -63,7 +65,8 @@ std::optional<std::string> read_index(std::string_view bytes, std::size_t hash_s
   for (std::uint32_t count = cursor.number(4); count > 0; --count) {
     IndexEntry entry{};
     if (!read_entry(cursor, version, hash_size, path, entry)) return std::nullopt;
-    if (visit != nullptr) (*visit)(entry);
+    // Version 4 can repeat a path of any length in a few bytes, but no file has such a name.
+    if (visit != nullptr && path.size() < PATH_MAX) (*visit)(entry);
   }
   std::string shared;
   while (cursor.ok() && cursor.rest().size() > hash_size) {

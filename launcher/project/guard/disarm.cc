@@ -145,10 +145,10 @@ std::string Disarmer::vet_config(const std::string& file, const std::string& tru
     const auto after = run_.git.parse(text);
     if (!before || !after) throw Error("git cannot read it");
     const git::Settings harmless = screen_.harmless(*after, file);
+    std::set<std::string> harmful;
+    for (const auto& change : git::difference(harmless, *after)) harmful.insert(change.key);
     git::Changes unsafe = git::difference(*before, *after);
-    std::erase_if(unsafe, [&](const held::ConfigChange& change) {
-      return git::values_of(harmless, change.key) == change.after;
-    });
+    std::erase_if(unsafe, [&](const auto& change) { return !harmful.contains(change.key); });
     if (unsafe.empty()) return text;
     run_.custody.hold_changes(file, unsafe);
     if (trusted.empty()) return git::render(harmless);

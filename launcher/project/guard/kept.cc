@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
@@ -17,16 +18,19 @@ namespace {
 
 using Json = nlohmann::json;
 
-// Anything but an object of modest depth gives null: copying and printing recurse.
+bool nests_within(const Json& value, int levels) {
+  return !value.is_structured() ||
+         std::all_of(value.begin(), value.end(), [levels](const Json& item) {
+           return levels > 0 && nests_within(item, levels - 1);
+         });
+}
+
+// Anything but an object of modest depth gives null: copying and printing recurse, though parsing
+// does not. A callback could refuse it sooner, but makes the parser quadratic in a list of objects.
 Json parse_object(std::string_view text) {
   constexpr int kDeepest = 16;
-  bool too_deep = false;
-  const auto limit = [&too_deep](int depth, Json::parse_event_t, Json&) {
-    too_deep = too_deep || depth > kDeepest;
-    return !too_deep;
-  };
-  Json value = Json::parse(text, limit, false);
-  return value.is_object() && !too_deep ? value : Json();
+  Json value = Json::parse(text, nullptr, false);
+  return value.is_object() && nests_within(value, kDeepest) ? std::move(value) : Json();
 }
 
 void add_changes(const Json& base, const Json& ours, Json& result) {
@@ -37,11 +41,10 @@ void add_changes(const Json& base, const Json& ours, Json& result) {
       if (value != before) add_changes(before, value, result[key]);
     }
   } else if (ours.is_array() && (result.is_array() || result.is_null())) {
-    const auto has = [](const Json& list, const Json& item) {
-      return list.is_array() && std::find(list.begin(), list.end(), item) != list.end();
-    };
+    std::set<Json> known(result.begin(), result.end());
+    if (base.is_array()) known.insert(base.begin(), base.end());
     for (const Json& item : ours) {
-      if (!has(base, item) && !has(result, item)) result.push_back(item);
+      if (known.insert(item).second) result.push_back(item);
     }
   } else if (ours.is_object() && result.is_null()) {
     result = Json::object();

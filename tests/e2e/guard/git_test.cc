@@ -133,6 +133,15 @@ TEST_F(GuardGit, NewRepositoriesKeepTheirDataAndLoseTheirCommands) {
             "kept\nhttps://example.com/x.git\n");
 }
 
+// In quadratic time, this would outlast the test's patience.
+TEST_F(GuardGit, AHugeConfigDoesNotKeepTheGuardFromItsWork) {
+  const Result result = pen(R"(git init -q inner; cd inner
+    { echo '[color]'; seq -f 'k%g = 1' 100000; echo '[core] pager = evil'; } >> .git/config)");
+  EXPECT_TRUE(has(result.err, "core.pager"));
+  EXPECT_TRUE(lacks(read("inner/.git/config"), "evil"));
+  EXPECT_TRUE(has(read("inner/.git/config"), "k100000 = 1"));
+}
+
 TEST_F(GuardGit, ANewRepositoryCannotHide) {
   const auto at = [](const std::string& place, const std::string& then = "") {
     return Attack{.script = "git init -q " + place + "; git -C " + place +

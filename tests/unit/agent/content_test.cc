@@ -161,5 +161,14 @@ TEST(AgentLogin, NoMutationChangesTheAccountOrAddsAField) {
   EXPECT_GT(accepted, 100);
 }
 
+TEST(AgentSettings, ALongTableNameIsNotRepeatedForEachTableBelowIt) {
+  const std::string name(10'000, 'n');
+  std::string pen = "[" + name + "]\n";
+  for (int i = 0; i < 1000; ++i) pen += strf("t{} = {{a = 'kept'}}\n", i);
+  const std::string merged = merge("", "b = 1", pen, Format::toml);
+  EXPECT_LT(merged.size(), 2 * pen.size());
+  EXPECT_EQ(look_up(merged, Format::toml, name + ".t999.a"), Strings{"kept"});
+}
+
 }  // namespace
 }  // namespace agentpen::agent

@@ -1,5 +1,7 @@
 #include <gtest/gtest.h>
 
+#include <ctime>
+
 #include "launcher/project/git/index.h"
 #include "launcher/project/git/keys.h"
 #include "launcher/project/git/layout.h"
@@ -33,6 +35,18 @@ TEST(GitIndex, IsReadWithEitherHashAndNeverInPart) {
     EXPECT_EQ(git::parse_index(bytes, visit), "");
     EXPECT_EQ(paths, Strings{"api/.env"});
   }
+}
+
+TEST(GitIndex, APathThatNoFileCanHaveIsPassedOver) {
+  const std::string start(60, '\1');
+  // The second entry drops none of the first one's path, and the third all 8,001 bytes.
+  const std::string bytes = std::string("DIRC\0\0\0\4\0\0\0\3", 12) + start + "\x0f\xff" + '\0' +
+                            std::string(8000, 'a') + '\0' + start + "\x0f\xff" + '\0' + 'b' + '\0' +
+                            start + '\0' + "\1\xbd\x41" + 'c' + '\0' + std::string(20, '\2');
+  Strings paths;
+  EXPECT_EQ(git::parse_index(bytes, [&](const auto& entry) { paths.emplace_back(entry.path); }),
+            "");
+  EXPECT_EQ(paths, Strings{"c"});
 }
 
 TEST(GitKeys, OnlyKnownHarmlessSettingsAreInert) {
@@ -132,6 +146,19 @@ TEST(Kept, TheHostsRemovalsAndThePensAdditionsBothApply) {
   EXPECT_FALSE(only_grants_permissions(R"({"permissions": {}, "hooks": {}})"));
   EXPECT_FALSE(only_grants_permissions("{\"permissions\":" + std::string(100000, '[') +
                                        std::string(100000, ']') + "}"));
+}
+
+// In quadratic time, each of these would keep the guard from its work for many minutes.
+TEST(Kept, LongListsAreReadAndMergedInTime) {
+  std::string objects;
+  for (int i = 0; i < 300'000; ++i) objects += "{},";
+  std::string numbers;
+  for (int i = 0; i < 100'000; ++i) numbers += strf("{},", i);
+  const std::clock_t start = std::clock();
+  EXPECT_TRUE(only_grants_permissions("{\"permissions\":[" + objects + "{}]}"));
+  const std::string merged = merge_settings("{}", "{\"a\":[" + numbers + "0]}", R"({"a": [7]})");
+  EXPECT_EQ(split(merged, ',').size(), 100'000U);
+  EXPECT_LT((std::clock() - start) / CLOCKS_PER_SEC, 120);
 }
 
 }  // namespace
