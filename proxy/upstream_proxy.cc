@@ -70,11 +70,7 @@ UpstreamProxy parse_upstream_proxy(std::string_view text, std::string_view no_pr
     proxy.authorization =
         "Basic " + base64(percent_decode(url->user_info) + (has_password ? "" : ":"));
   }
-  std::string entries(no_proxy);
-  std::replace(entries.begin(), entries.end(), ' ', ',');
-  for (std::string& entry : split(entries, ',')) {
-    if (!entry.empty()) proxy.exceptions.push_back(std::move(entry));
-  }
+  proxy.exceptions = split_words(no_proxy, ", ");
   return proxy;
 }
 

@@ -60,7 +60,7 @@ LoginSync::LoginSync(LoginPlan plan)
     : plan_(std::move(plan)),
       register_(Dir::create(plan_.register_directory)),
       events_(inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) {
-  const Fd lock = lock_directory(register_);
+  const Fd lock = register_.lock();
   for (const Holder& holder : holders(register_, plan_)) {
     if (!holder.alive) retire(holder.store, holder.run_id);
   }
@@ -99,7 +99,7 @@ bool LoginSync::has_news() const {
 
 void LoginSync::attend() {
   if (!has_news()) return;
-  const Fd lock = lock_directory(register_);
+  const Fd lock = register_.lock();
   watch();
   sync(plan_.store, true);
 }
@@ -154,7 +154,7 @@ void LoginSync::retire(const std::string& store, const std::string& run_id) {
 }
 
 Strings LoginSync::finish() {
-  const Fd lock = lock_directory(register_);
+  const Fd lock = register_.lock();
   entry_.reset();
   retire(plan_.store, plan_.run_id);
   Strings notices;

@@ -106,7 +106,7 @@ class Mirror {
 
 Strings mirror(const std::string& store, const std::vector<Copy>& copies, const Strings& secrets) {
   const Dir root = Dir::create(store);
-  const Fd lock = lock_directory(root);
+  const Fd lock = root.lock();
   // The list is not flushed, so a power cut can leave it empty.
   const auto status = root.stat(kCopiedFile);
   if (status && status->st_size == 0) root.remove(kCopiedFile);

@@ -1,7 +1,6 @@
 #include "launcher/agent/store.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,12 +10,6 @@
 #include "launcher/base/text.h"
 
 namespace agentpen::agent {
-
-Fd lock_directory(const Dir& directory) {
-  Fd lock = directory.open_file("", O_RDONLY | O_DIRECTORY);
-  check(TEMP_FAILURE_RETRY(flock(lock.get(), LOCK_EX)), "lock", directory.path());
-  return lock;
-}
 
 Shelf Shelf::files(const std::string& store) { return Shelf(Dir::create(store + "/files")); }
 Shelf Shelf::base(const std::string& store) { return Shelf(Dir::create(store + "/base")); }
@@ -54,9 +47,7 @@ Dir Shelf::make_directory(std::string_view name) const {
     if (status && !directory) current.remove(part);
     current = current.make_subdirs(part);
     if (directory && (status->st_mode & S_IRWXU) != S_IRWXU) {
-      // Through the descriptor, so that no symlink can take its place meanwhile.
-      check(chmod(strf("/proc/self/fd/{}", current.fd()).c_str(), S_IRWXU), "open up",
-            current.path());
+      check(change_mode(current.fd(), S_IRWXU), "open up", current.path());
     }
   }
   return current;

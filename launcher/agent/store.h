@@ -13,9 +13,6 @@
 
 namespace agentpen::agent {
 
-// Waits for the lock on a directory, which lasts as long as the descriptor.
-Fd lock_directory(const Dir& directory);
-
 // files/ or base/. No odd type, mode or size that a pen left there makes these fail.
 class Shelf {
  public:

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sys/file.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -41,10 +42,9 @@ Leaf leaf_of(const Dir& root, std::string_view name) {
   return {root.subdir(path_parent(name)), std::string(path_name(name))};
 }
 
+// Failure shows at the next step.
 void make_enterable(const Dir& parent, const std::string& name) {
-  const Dir directory = parent.subdir(name);
-  // Going through the descriptor cannot be redirected by a symlink. Failure shows at the next step.
-  chmod(strf("/proc/self/fd/{}", directory.fd()).c_str(), 0700);
+  change_mode(parent.subdir(name).fd(), 0700);
 }
 
 // Subdirectories are moved up into `top` rather than entered, so that a tree of any depth needs
@@ -232,6 +232,19 @@ void Dir::remove(std::string_view name) const {
   make_enterable(*parent, last);
   empty_directory(parent->subdir(last));
   check(unlinkat(parent->fd(), last.c_str(), AT_REMOVEDIR), "remove", path_join(path_, name));
+}
+
+Fd Dir::lock() const {
+  Fd held = open_file("", O_RDONLY | O_DIRECTORY);
+  check(TEMP_FAILURE_RETRY(flock(held.get(), LOCK_EX)), "lock", path_);
+  return held;
+}
+
+Fd Dir::try_lock() const {
+  Fd held = open_file("", O_RDONLY | O_DIRECTORY);
+  if (flock(held.get(), LOCK_EX | LOCK_NB) == 0) return held;
+  if (errno != EWOULDBLOCK) throw_errno("lock", path_);
+  return {};
 }
 
 void Dir::sync() const {

@@ -67,6 +67,11 @@ class Dir {
   void remove(std::string_view name) const;
   void sync() const;
 
+  // An exclusive lock that lasts as long as the descriptor. `lock` waits for it, and the result of
+  // `try_lock` is invalid if someone else has it.
+  Fd lock() const;
+  Fd try_lock() const;
+
  private:
   // Like try_open, but throws for anything other than an absent name.
   Fd find(std::string_view name, int flags) const;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -75,6 +76,8 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
 void write_kernel_file(const std::string& path, std::string_view content) {
   write_all(open_path(path, O_WRONLY).get(), content, path);
 }
+
+int change_mode(int fd, unsigned mode) { return chmod(strf("/proc/self/fd/{}", fd).c_str(), mode); }
 
 bool wait_readable(int fd, int timeout_ms) {
   pollfd entry{.fd = fd, .events = POLLIN, .revents = 0};

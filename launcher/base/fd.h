@@ -55,6 +55,9 @@ void write_all(int fd, std::string_view bytes, std::string_view name);
 // Writes to an existing kernel file, such as one under /proc.
 void write_kernel_file(const std::string& path, std::string_view content);
 
+// Like fchmod, which refuses an O_PATH descriptor. No symlink can redirect it.
+int change_mode(int fd, unsigned mode);
+
 // Whether `fd` becomes readable or hangs up within `timeout_ms`; -1 waits for ever.
 bool wait_readable(int fd, int timeout_ms);
 

@@ -44,6 +44,13 @@ bool is_within(std::string_view path, std::string_view directory) {
   return path.size() == directory.size() || directory == "/" || path[directory.size()] == '/';
 }
 
+const std::string* first_holding(const Strings& directories, std::string_view path) {
+  for (const std::string& directory : directories) {
+    if (is_within(path, directory)) return &directory;
+  }
+  return nullptr;
+}
+
 std::string_view path_below(std::string_view path, std::string_view directory) {
   path.remove_prefix(directory.size());
   if (path.starts_with('/')) path.remove_prefix(1);

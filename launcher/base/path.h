@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace agentpen {
 
@@ -18,6 +19,10 @@ std::string path_normalize(std::string_view path);
 
 // Whether `path` is `directory` or lies below it, by whole components. Both must be normalized.
 bool is_within(std::string_view path, std::string_view directory);
+
+// The first of the directories that `path` is within, or null.
+const std::string* first_holding(const std::vector<std::string>& directories,
+                                 std::string_view path);
 
 // What follows `directory` in a `path` that is within it; "" for the directory itself.
 std::string_view path_below(std::string_view path, std::string_view directory);

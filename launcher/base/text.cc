@@ -89,6 +89,14 @@ Strings split(std::string_view text, char separator) {
   }
 }
 
+Strings split_words(std::string_view text, std::string_view separators) {
+  Strings words;
+  for (std::size_t at = 0; (at = text.find_first_not_of(separators, at)) != text.npos;) {
+    at += words.emplace_back(text.substr(at, text.find_first_of(separators, at) - at)).size();
+  }
+  return words;
+}
+
 std::string join(const Strings& parts, std::string_view separator) {
   std::string text;
   for (const std::string& part : parts) {
@@ -124,14 +132,22 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return strf("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string to_hex(std::string_view bytes) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string text;
+  for (const char c : bytes) {
+    text += kDigits[static_cast<unsigned char>(c) >> 4U];
+    text += kDigits[static_cast<unsigned char>(c) & 15U];
+  }
+  return text;
+}
+
 std::string random_hex(std::size_t bytes) {
-  std::vector<unsigned char> random(bytes);
+  std::string random(bytes, '\0');
   if (getrandom(random.data(), bytes, 0) != static_cast<ssize_t>(bytes)) {
     throw_errno("get random bytes");
   }
-  std::string hex;
-  for (const unsigned char byte : random) hex += strf("{:02x}", byte);
-  return hex;
+  return to_hex(random);
 }
 
 }  // namespace agentpen

@@ -30,6 +30,8 @@ std::string shell_quote(std::string_view bytes);
 
 // Splits at every separator, keeping empty fields. Empty text has no fields.
 Strings split(std::string_view text, char separator);
+// Splits at runs of any of the separators, so no word is empty.
+Strings split_words(std::string_view text, std::string_view separators = " \t\n");
 std::string join(const Strings& parts, std::string_view separator);
 std::string_view trim(std::string_view text);
 std::string to_lower(std::string_view text);
@@ -40,6 +42,7 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view digits);
 // "1 file", "3 files".
 std::string count_of(std::size_t count, std::string_view noun);
 
+std::string to_hex(std::string_view bytes);
 // `bytes` random bytes from the kernel, in hexadecimal.
 std::string random_hex(std::size_t bytes);
 

@@ -27,7 +27,7 @@ std::string add_url(Registries& registries, std::string_view text, const std::st
 
 std::string add_urls(Registries& registries, const Setting& setting) {
   Strings urls;
-  for (const std::string& word : words_of(setting.value)) {
+  for (const std::string& word : split_words(setting.value)) {
     urls.push_back(add_url(registries, word, setting.source));
   }
   std::erase(urls, "");
@@ -196,7 +196,7 @@ Registries python_registries(const Policy& policy) {
   Registries registries;
   add_ca_file(registries, policy, "PIP_CERT", pip["cert"].value);
   // Without it, pip ignores a mirror that speaks plain HTTP.
-  const std::string trusted = join(words_of(pip["trusted"].value), " ");
+  const std::string trusted = join(split_words(pip["trusted"].value), " ");
   if (!trusted.empty()) registries.variables["PIP_TRUSTED_HOST"] = trusted;
   const auto pass = [&](const char* name, const Setting& setting) {
     const std::string urls = add_urls(registries, setting);
@@ -270,7 +270,7 @@ Registries go_registries(const Policy& policy) {
   }
   // Unless the mirror serves the checksum database too, go asks the database itself. GOSUMDB is
   // "off", or NAME[+KEY] and perhaps a URL, which the loop has taken.
-  const Strings database = words_of(settings["GOSUMDB"].value);
+  const Strings database = split_words(settings["GOSUMDB"].value);
   if (database.empty()) registries.also = "sum.golang.org";
   if (database.size() == 1 && database[0] != "off") {
     const std::string host = database[0].substr(0, database[0].find_first_of("+/"));

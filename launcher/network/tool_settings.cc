@@ -70,11 +70,4 @@ cli::Node entry_at(cli::Node node, const Strings& keys) {
   return node;
 }
 
-Strings words_of(std::string text) {
-  std::ranges::replace_if(text, [](char c) { return c == '\t' || c == '\n'; }, ' ');
-  Strings words = split(text, ' ');
-  std::erase(words, "");
-  return words;
-}
-
 }  // namespace agentpen::network

@@ -31,6 +31,4 @@ cli::Node read_toml(const Policy& policy, const std::string& path);
 // What is absent reads as an empty table.
 cli::Node entry_at(cli::Node node, const Strings& keys);
 
-Strings words_of(std::string text);
-
 }  // namespace agentpen::network

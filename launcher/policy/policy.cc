@@ -210,6 +210,11 @@ const Mount* Policy::bind_showing(std::string_view path) const {
   return shows_host ? mount : nullptr;
 }
 
+bool Policy::writes_through(std::string_view path) const {
+  const Mount* bind = bind_showing(path);
+  return bind != nullptr && bind->kind == Kind::bind && bind->access == Access::writable;
+}
+
 void Policy::set_variable(const std::string& name, std::string value, const Origin& origin) {
   environment[name] = {std::move(value), origin};
 }
@@ -225,8 +230,7 @@ std::optional<std::string> Policy::variable(const std::string& name) const {
 }
 
 bool Policy::pen_can_write(std::string_view path) const {
-  return std::ranges::any_of(writable_roots_,
-                             [path](const std::string& root) { return is_within(path, root); });
+  return first_holding(writable_roots_, path) != nullptr;
 }
 
 bool Policy::pen_controls(const Resolved& resolved) const {

@@ -56,6 +56,9 @@ class Policy {
   const Mount* mount_over(std::string_view path) const;
   // That step, if it makes the host's own file visible at the path.
   const Mount* bind_showing(std::string_view path) const;
+  // Whether the pen's writes at a path change the host's file at once, as under the overlay they do
+  // not.
+  bool writes_through(std::string_view path) const;
 
   void set_variable(const std::string& name, std::string value, const Origin& origin);
   // Does nothing where the host has no such variable.

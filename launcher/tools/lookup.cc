@@ -10,12 +10,7 @@ namespace {
 
 constexpr std::size_t kLongestWrapper = 2048;
 
-Strings words_of(std::string line) {
-  std::ranges::replace_if(line, [](char c) { return c == '\t' || c == '"' || c == '\''; }, ' ');
-  Strings words = split(line, ' ');
-  std::erase(words, "");
-  return words;
-}
+Strings words_of(std::string_view line) { return split_words(line, " \t\"'"); }
 
 // A shim, a link to agentpen, or a script of the user's own that runs `agentpen NAME`.
 bool leads_back(const Resolved& program, const std::string& name, const User& user,

@@ -99,14 +99,4 @@ void visit_index(const Facts& facts, const std::string& git_directory, const Ind
   if (!shared.empty()) visit_file(shared);
 }
 
-std::string to_hex(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (const char c : bytes) {
-    text += kDigits[static_cast<unsigned char>(c) >> 4U];
-    text += kDigits[static_cast<unsigned char>(c) & 15U];
-  }
-  return text;
-}
-
 }  // namespace agentpen::git

@@ -29,6 +29,4 @@ std::optional<std::string> parse_index(std::string_view bytes, const IndexVisito
 // Visits the index of a git directory, and then its shared index if it has one.
 void visit_index(const Facts& facts, const std::string& git_directory, const IndexVisitor& visit);
 
-std::string to_hex(std::string_view bytes);
-
 }  // namespace agentpen::git

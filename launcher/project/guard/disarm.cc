@@ -179,8 +179,7 @@ void Disarmer::disarm_sequencer(const std::string& directory) {
 }
 
 void Disarmer::disarm_rule(const std::string& path) {
-  const auto root = std::ranges::find_if(
-      run_.journal.roots, [&](const std::string& directory) { return is_within(path, directory); });
+  const std::string* root = first_holding(run_.journal.roots, path);
   const Rule* rule = table_.rule_for(path_below(path, *root));
   if (rule != nullptr && rule->handling == Handling::keep && adopt(path)) return;
   if (repeats_the_projects_own(path)) {

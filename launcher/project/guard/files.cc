@@ -74,9 +74,7 @@ bool open_up(const std::string& directory) {
   struct stat status{};
   if (!node || fstat(node.get(), &status) != 0 || !S_ISDIR(status.st_mode)) return false;
   if ((status.st_mode & S_IRWXU) == S_IRWXU) return false;
-  // Going through the descriptor cannot be redirected by a symlink.
-  const std::string node_path = strf("/proc/self/fd/{}", node.get());
-  return chmod(node_path.c_str(), (status.st_mode & 07777U) | S_IRWXU) == 0;
+  return change_mode(node.get(), (status.st_mode & 07777U) | S_IRWXU) == 0;
 }
 
 }  // namespace agentpen::guard

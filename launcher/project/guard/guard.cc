@@ -13,11 +13,6 @@
 namespace agentpen::guard {
 namespace {
 
-bool reaches_the_host(const Policy& policy, const std::string& path) {
-  const Mount* bind = policy.bind_showing(path);
-  return bind != nullptr && bind->kind == Mount::Kind::bind && bind->access == Access::writable;
-}
-
 // The project, its git directory wherever that is, and the repositories among the writable grants.
 // Other granted directories are not walked: a cache or a data set can be of any size.
 Strings guarded_roots(const Policy& policy) {
@@ -43,12 +38,11 @@ Strings guarded_roots(const Policy& policy) {
     }
   }
   for (const std::string& path : candidates) {
-    if (reaches_the_host(policy, path)) roots.insert(path);
+    if (policy.writes_through(path)) roots.insert(path);
   }
   Strings outermost;
   for (const std::string& root : roots) {
-    const auto holds_it = [&root](const std::string& outer) { return is_within(root, outer); };
-    if (std::ranges::none_of(outermost, holds_it)) outermost.push_back(root);
+    if (first_holding(outermost, root) == nullptr) outermost.push_back(root);
   }
   return outermost;
 }

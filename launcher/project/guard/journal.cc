@@ -35,9 +35,7 @@ const Entry* Journal::find(std::string_view path, Role role) const {
   return found != entries.end() && found->second.role == role ? &found->second : nullptr;
 }
 
-bool Journal::holds(std::string_view path) const {
-  return std::ranges::any_of(roots, [&](const std::string& root) { return is_within(path, root); });
-}
+bool Journal::holds(std::string_view path) const { return first_holding(roots, path) != nullptr; }
 
 bool Journal::overlaps(std::string_view directory) const {
   return holds(directory) || std::ranges::any_of(roots, [&](const std::string& root) {
@@ -116,8 +114,7 @@ void Registry::write(std::string_view run, std::string_view state, const Journal
 Fd Registry::lock() const {
   for (int attempt = 0;; ++attempt) {
     try {
-      Fd directory = Dir::create(path_).open_file("", O_RDONLY | O_DIRECTORY);
-      check(TEMP_FAILURE_RETRY(flock(directory.get(), LOCK_EX)), "lock", path_);
+      Fd directory = Dir::create(path_).lock();
       struct stat locked{};
       struct stat named{};
       check(fstat(directory.get(), &locked), "examine", path_);

@@ -63,7 +63,7 @@ std::map<std::string, std::string> index_ids(const Policy& policy, const Strings
     if (!repository) continue;
     git::visit_index(policy.facts, repository->directory, [&](const git::IndexEntry& entry) {
       if (group.second.contains(entry.path)) {
-        ids.emplace(path_join(group.first, entry.path), git::to_hex(entry.object_id));
+        ids.emplace(path_join(group.first, entry.path), to_hex(entry.object_id));
       }
     });
   }

@@ -58,11 +58,6 @@ Protector::Protector(Policy& policy, const Table& table, Journal& journal,
       run_directory_(Registry(policy.user, policy.facts).directory_of(policy.run_id)),
       references_(policy) {}
 
-bool Protector::is_writable(const std::string& path) const {
-  const Mount* bind = policy_.bind_showing(path);
-  return bind != nullptr && bind->kind == Mount::Kind::bind && bind->access == Access::writable;
-}
-
 // A grant frees the path itself, or all in a directory of settings such as .vscode. It does not
 // free all in an ordinary directory, or in a git directory.
 bool Protector::is_freed(const std::string& path) const {
@@ -82,7 +77,7 @@ bool Protector::is_unswept(const std::string& path) const {
 
 bool Protector::add(const std::string& path, Entry entry, std::string_view why) {
   if (!journal_.holds(path) || journal_.covers(path)) return false;
-  if (!is_writable(path) || is_freed(path)) {
+  if (!policy_.writes_through(path) || is_freed(path)) {
     // A writable grant further down must still be looked at.
     if (entry.role == Role::git_directory) return false;
     journal_.entries.insert_or_assign(path, Entry{Role::exempt});
@@ -101,7 +96,7 @@ bool Protector::add(const std::string& path, Entry entry, std::string_view why) 
 void Protector::anchor_ancestors(std::string_view path) {
   for (std::string above(path_parent(path)); above.size() > 1; above = path_parent(above)) {
     if (journal_.entries.contains(above)) return;
-    if (!is_writable(above) || policy_.bind_showing(above)->target == above ||
+    if (!policy_.writes_through(above) || policy_.bind_showing(above)->target == above ||
         journal_.covers(above)) {
       continue;
     }
@@ -187,7 +182,7 @@ void Protector::protect_git_directory(const std::string& directory) {
   };
   // Without a HEAD it is no repository yet, and `git init` must be able to make it one.
   if (!facts.examine(in("HEAD")) || journal_.covers(directory)) return;
-  if (!is_writable(directory)) {
+  if (!policy_.writes_through(directory)) {
     journal_.entries.insert_or_assign(directory, Entry{Role::exempt});
     return;
   }
@@ -201,10 +196,8 @@ void Protector::protect_git_directory(const std::string& directory) {
 
   add(directory, {Role::git_directory}, kForGit);
   // One that no checkout uses may be tracked, as test data, so nothing in it is changed.
-  const bool in_use = git::is_in_dot_git(directory) ||
-                      std::ranges::any_of(journal_.repositories, [&](const std::string& used) {
-                        return is_within(directory, used);
-                      });
+  const bool in_use =
+      git::is_in_dot_git(directory) || first_holding(journal_.repositories, directory) != nullptr;
   const auto config = facts.examine(in("config"));
   const bool splits =
       in_use && config &&
@@ -298,9 +291,8 @@ void Protector::protect_references(const std::string& checkout, const git::Repos
 
 void Protector::protect_rule(const std::string& path) {
   constexpr std::string_view kWhy = "guard: runs unasked";
-  const auto root = std::ranges::find_if(
-      journal_.roots, [&](const std::string& directory) { return is_within(path, directory); });
-  if (root == journal_.roots.end() || journal_.covers(path) || is_unswept(path)) return;
+  const std::string* root = first_holding(journal_.roots, path);
+  if (root == nullptr || journal_.covers(path) || is_unswept(path)) return;
   const Rule* rule = table_.rule_for(path_below(path, *root));
   const auto file = policy_.facts.examine(path);
   if (rule == nullptr) {

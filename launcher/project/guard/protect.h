@@ -22,7 +22,6 @@ class Protector {
   void mask(const std::string& path, std::string_view why);
 
  private:
-  bool is_writable(const std::string& path) const;
   bool is_freed(const std::string& path) const;
   bool is_unswept(const std::string& path) const;
   // Returns false, and at most notes it as exempt, if the path is not for the guard to protect.

@@ -30,7 +30,7 @@ bool registers_submodule(const held::ConfigChange& change) {
 
 std::optional<std::string_view> Screen::objection(const std::string& path) const {
   const auto file = view_.examine(path);
-  const std::string* root = root_of(path);
+  const std::string* root = first_holding(roots_, path);
   if (!file || file->type == FileType::directory || root == nullptr) return std::nullopt;
   if (const auto reason = git_objection(path, file->type)) return reason;
   const std::string_view below = path_below(path, *root);
@@ -48,7 +48,7 @@ std::optional<std::string_view> Screen::git_objection(const std::string& path,
                                                       FileType type) const {
   if (git::is_dot_git(path_name(path))) return pointer_objection(path, type);
   for (std::string directory(path_parent(path));
-       directory.size() > 1 && root_of(directory) != nullptr;
+       directory.size() > 1 && first_holding(roots_, directory) != nullptr;
        directory.resize(path_parent(directory).size())) {
     const auto reason = objection_in(directory, path_below(path, directory), type);
     if (reason && git::is_git_directory(view_, directory)) return reason;
@@ -95,12 +95,6 @@ std::optional<std::string_view> Screen::pointer_objection(const std::string& pat
   return "it sends git to another repository";
 }
 
-const std::string* Screen::root_of(std::string_view path) const {
-  const auto found = std::ranges::find_if(
-      roots_, [path](const std::string& root) { return is_within(path, root); });
-  return found == roots_.end() ? nullptr : &*found;
-}
-
 // Behind a symlink the answer could change, and could depend on who asks, as with /proc/self.
 bool Screen::stays_inside(const std::string& path) const {
   const std::string plain = path_normalize(path);
@@ -110,17 +104,16 @@ bool Screen::stays_inside(const std::string& path) const {
     const auto file = view_.examine(walked);
     if (file && file->type == FileType::symlink) return false;
   }
-  return root_of(plain) != nullptr;
+  return first_holding(roots_, plain) != nullptr;
 }
 
 // A clone can bring a bare repository with any config along, but nothing below a .git.
 bool Screen::may_be_pointed_at(const std::string& path) const {
   if (!stays_inside(path)) return false;
   const std::string plain = path_normalize(path);
-  const std::string& root = *root_of(plain);
+  const std::string& root = *first_holding(roots_, plain);
   if (git::is_in_dot_git(path_below(plain, root))) return true;
-  return std::ranges::any_of(
-      repositories_, [&](const std::string& directory) { return is_within(plain, directory); });
+  return first_holding(repositories_, plain) != nullptr;
 }
 
 bool Screen::is_ordinary_commondir(const std::string& directory) const {

@@ -45,7 +45,6 @@ class Screen {
   std::optional<std::string_view> objection_in(const std::string& directory, std::string_view name,
                                                FileType type) const;
   std::optional<std::string_view> pointer_objection(const std::string& path, FileType type) const;
-  const std::string* root_of(std::string_view path) const;
   bool stays_inside(const std::string& path) const;
   bool may_be_pointed_at(const std::string& path) const;
   bool is_ordinary_commondir(const std::string& directory) const;

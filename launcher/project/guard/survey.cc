@@ -147,9 +147,8 @@ Strings Survey::visit(const std::string& directory) {
 }
 
 void Survey::classify(const std::string& directory, const std::vector<DirEntry>& entries) {
-  const auto root = std::ranges::find_if(
-      roots_, [&](const std::string& path) { return is_within(directory, path); });
-  if (root == roots_.end()) return;
+  const std::string* root = first_holding(roots_, directory);
+  if (root == nullptr) return;
   if (git::is_dot_git(path_name(directory)) || is_laid_out_for_git(entries)) {
     findings.push_back({Kind::git_directory, directory});
   }

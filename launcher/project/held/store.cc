@@ -124,7 +124,7 @@ bool Store::hold(const Dir& from, std::string_view name, std::string_view reason
     const std::string last(path_name(name));
     if (!parent || !parent->stat(last)) return {};
     const Dir home = make_home(path_, item);
-    const Fd in_progress = try_lock(home);
+    const Fd in_progress = home.try_lock();
     write_item(home, item);
     if (move_in(*parent, last, home, item.id)) return "held";
     drop(item);
@@ -165,7 +165,7 @@ void Store::recover() const {
   for (const DirEntry& entry : store.list()) {
     const auto home = store.find_subdir(entry.name);
     if (!home || !home->stat(kParked)) continue;
-    const Fd lock = try_lock(*home);
+    const Fd lock = home->try_lock();
     const auto fields = lock ? read_record(*home, kParked, "parked") : std::nullopt;
     if (!fields) continue;
     if (fields->size() != 1) throw_damaged(*home, kParked);

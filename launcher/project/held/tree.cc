@@ -1,7 +1,6 @@
 #include "launcher/project/held/tree.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,10 +74,8 @@ std::vector<Node> list_tree(const Dir& root, std::string_view name) {
 mode_t safe_mode(mode_t mode) { return mode & (S_ISDIR(mode) ? 03777U : 01777U); }
 
 void set_mode(const Dir& root, std::string_view name, mode_t mode) {
-  // fchmod refuses an O_PATH descriptor, and chmod by name would follow a symlink.
   const Fd file = root.open_file(name, O_PATH);
-  check(chmod(strf("/proc/self/fd/{}", file.get()).c_str(), mode), "set the mode of",
-        path_join(root.path(), name));
+  check(change_mode(file.get(), mode), "set the mode of", path_join(root.path(), name));
 }
 
 void copy_leaf(const Dir& from, std::string_view name, const Dir& to, std::string_view new_name) {
@@ -161,13 +158,6 @@ void flush_tree(const Dir& root, std::string_view name) {
 
 void sync_file_system(const Dir& directory) {
   check(syncfs(directory.open_file("", O_RDONLY | O_DIRECTORY).get()), "flush", directory.path());
-}
-
-Fd try_lock(const Dir& directory) {
-  Fd lock = directory.open_file("", O_RDONLY | O_DIRECTORY);
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) == 0) return lock;
-  if (errno != EWOULDBLOCK) throw_errno("lock", directory.path());
-  return {};
 }
 
 }  // namespace agentpen::held

@@ -41,7 +41,4 @@ void flush(const Dir& root, const Strings& names);
 void flush_tree(const Dir& root, std::string_view name);
 void sync_file_system(const Dir& directory);
 
-// An exclusive lock that lasts as long as the descriptor. Invalid if someone else has it.
-Fd try_lock(const Dir& directory);
-
 }  // namespace agentpen::held

@@ -1,7 +1,6 @@
 #include "launcher/project/overlay/layer.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -43,7 +42,7 @@ Layer::Layer(const User& user, const std::string& project_path)
     : home(Dir::create(layer_directory(user, project_path))),
       project(Dir::open_exact(project_path)) {
   take_turn();
-  in_use_ = held::try_lock(home.make_subdirs("work"));
+  in_use_ = home.make_subdirs("work").try_lock();
   if (!in_use_) {
     throw Error(strf("an overlay pen is running in {}", escape(project_path)),
                 "Only one can, and held changes cannot be settled meanwhile. Wait for it to end; "
@@ -52,9 +51,7 @@ Layer::Layer(const User& user, const std::string& project_path)
 }
 
 void Layer::take_turn() {
-  if (turn_) return;
-  turn_ = home.open_file("", O_RDONLY | O_DIRECTORY);
-  check(TEMP_FAILURE_RETRY(flock(turn_.get(), LOCK_EX)), "lock", home.path());
+  if (!turn_) turn_ = home.lock();
 }
 
 void Layer::make_transparent(const std::string& path) const {

@@ -142,5 +142,18 @@ TEST(Messages, CarryDescriptorsAndErrors) {
   EXPECT_FALSE(other.receive());
 }
 
+TEST(Words, AreNeverEmpty) {
+  EXPECT_EQ(split_words(" a\t\nbc d"), (Strings{"a", "bc", "d"}));
+  EXPECT_EQ(split_words(", ,", ", "), Strings{});
+}
+
+TEST(DirectoryLock, IsExclusiveUntilItsDescriptorCloses) {
+  const test::ScratchDir directory;
+  Fd first = directory.lock();
+  EXPECT_FALSE(directory.try_lock());
+  first.reset();
+  EXPECT_TRUE(directory.try_lock());
+}
+
 }  // namespace
 }  // namespace agentpen::test
