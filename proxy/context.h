@@ -71,8 +71,8 @@ struct Context {
   int descriptor_limit = INT_MAX;
   std::size_t connections = 0;
   std::size_t open_queries = 0;
-  std::size_t uploads =
-      0;  // connections that may hold bytes of the pen's, which stopping waits for
+  // Connections that may hold bytes of the pen's, which stopping waits for.
+  std::size_t uploads = 0;
 };
 
 }  // namespace agentpen::proxy

@@ -29,6 +29,9 @@ struct Config {
   Strings warnings;
 };
 
+// `name` is the file's, for messages.
+Config parse_config(std::string_view text, const std::string& name, const User& user);
+
 // A file that is absent gives an empty config, unless the user `named` it.
 Config load_config(const std::string& path, bool named, const User& user, const Facts& facts);
 

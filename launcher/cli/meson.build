@@ -3,6 +3,7 @@ launcher_sources += files(
   'arguments.cc',
   'cli.cc',
   'config.cc',
+  'config_keys.cc',
   'document.cc',
   'profiles.cc',
   'project.cc',

@@ -140,6 +140,8 @@ void watch_readable(int epoll, int fd) {
   check(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &event), "watch a descriptor");
 }
 
+void unwatch(int epoll, int fd) { epoll_ctl(epoll, EPOLL_CTL_DEL, fd, nullptr); }
+
 ControlServer::ControlServer(const std::string& run_id, int epoll)
     : epoll_(epoll), listener_(abstract_socket(run_id, bind)) {
   if (!listener_ || listen(listener_.get(), SOMAXCONN) != 0) throw_errno("open the control socket");

@@ -5,6 +5,7 @@ launcher_sources += files(
   'host_network.cc',
   'log.cc',
   'pasta.cc',
+  'pasta_watch.cc',
   'plan.cc',
   'ports.cc',
   'presets.cc',

@@ -14,7 +14,7 @@
 #include "launcher/network/anchor.h"
 #include "launcher/network/control.h"
 #include "launcher/network/log.h"
-#include "launcher/network/pasta.h"
+#include "launcher/network/pasta_watch.h"
 #include "launcher/network/ports.h"
 #include "launcher/network/tally.h"
 
@@ -79,14 +79,14 @@ class Service::Parts {
 
   void attach(std::vector<Fd> sockets, int user_namespace, int network_namespace) {
     if (plan_.pasta || !plan_.published.empty()) anchor_.emplace(user_namespace, network_namespace);
-    if (plan_.pasta) start_pasta();
+    if (plan_.pasta) pasta_.emplace(*plan_.pasta, anchor_->pid(), fd(), policy_.request.verbosity);
     raise_descriptor_limit();
     take_sockets(netns::identify(std::move(sockets)));
     if (sockets_.dns || !sockets_.relays.empty()) make_gate();
     control_.emplace(policy_.run_id, fd());
     if (!pasta_ || !plan_.pasta->required) return;
-    pasta_->await_ready(kPastaTimeoutMs);
-    pasta_has_started();
+    pasta_->await_start(kPastaTimeoutMs);
+    if (plan_.published.empty()) anchor_.reset();
   }
 
   // The gate's thread waits for the first packet, since many short commands never send one.
@@ -115,10 +115,10 @@ class Service::Parts {
     run_gate_if_called_on();
     stop_gate();
     anchor_.reset();
+    Strings messages = pasta_ ? pasta_->messages() : Strings();
     pasta_.reset();
 
     const Request& request = policy_.request;
-    Strings messages = std::move(pasta_messages_);
     if (request.verbosity != Verbosity::quiet) messages.push_back(tally_.summary());
     if (plan_.gate.audit && gate_) {
       messages.push_back(tally_.audit_report(request.config_file, request.project));
@@ -155,7 +155,7 @@ class Service::Parts {
   void run_gate_if_called_on() {
     if (std::ranges::none_of(unserved_, [](int socket) { return wait_readable(socket, 0); }))
       return;
-    for (const int socket : std::exchange(unserved_, {})) unwatch(socket);
+    for (const int socket : std::exchange(unserved_, {})) unwatch(fd(), socket);
     gate_ended_ = check_fd(eventfd(0, EFD_CLOEXEC), "make an event descriptor");
     watch_readable(fd(), gate_ended_.get());
     thread_ = thread_without_signals([this] {
@@ -186,63 +186,11 @@ class Service::Parts {
     return relays;
   }
 
-  void start_pasta() {
-    try {
-      pasta_.emplace(*plan_.pasta, anchor_->pid());
-    } catch (const Error& error) {
-      pasta_did_not_start(error.what());
-      return;
-    }
-    watch_readable(fd(), pasta_->ready_fd());
-  }
-
-  // Closing is not enough while a child that was forked in between still has a copy.
-  void unwatch(int watched) const { epoll_ctl(fd(), EPOLL_CTL_DEL, watched, nullptr); }
-
-  void pasta_has_started() {
-    unwatch(pasta_->ready_fd());
-    if (plan_.published.empty()) anchor_.reset();
-    if (pasta_->was_ready()) {
-      watch_readable(fd(), pasta_->pidfd());
-      return;
-    }
-    const std::string how = pasta_->post_mortem();
-    pasta_.reset();
-    pasta_did_not_start(how);
-  }
-
-  void pasta_did_not_start(const std::string& how) {
-    const std::string cause = strf("pasta did not start ({})", how);
-    if (plan_.pasta->required) {
-      throw Error(cause,
-                  "Run agentpen --check. Only --net open needs pasta; all else works with "
-                  "--no-pasta.");
-    }
-    if (policy_.request.verbosity == Verbosity::verbose) {
-      pasta_messages_.push_back(cause + "; no grant needed it");
-    }
-  }
-
   void attend_pasta() {
-    if (pasta_ && !pasta_->was_ready() && wait_readable(pasta_->ready_fd(), 0)) {
-      pasta_->await_ready(0);
-      pasta_has_started();
-    }
-    if (!pasta_ || !pasta_->was_ready() || !wait_readable(pasta_->pidfd(), 0)) return;
-    unwatch(pasta_->pidfd());
-    const std::string how = pasta_->post_mortem();
-    pasta_.reset();
-    if (log_) log_->record_pasta_end(how);
-    const char* loss = plan_.pasta->open                  ? "the pen lost the internet"
-                       : !plan_.pasta->host_ports.empty() ? "--host-port stopped working on IPv4"
-                                                          : "no grant needed it";
-    pasta_loss_ = strf("pasta ended during the run ({}); {}", how, loss);
-    // A terminal may be showing a full-screen program, so there it waits for the end.
-    if (isatty(STDERR_FILENO) != 0) {
-      pasta_messages_.push_back(pasta_loss_);
-    } else {
-      say(pasta_loss_);
-    }
+    if (!pasta_) return;
+    const std::optional<std::string> end = pasta_->attend();
+    if (end && log_) log_->record_pasta_end(*end);
+    if (!pasta_->is_starting() && plan_.published.empty()) anchor_.reset();
   }
 
   // Gives what stands in the way, or "".
@@ -284,8 +232,8 @@ class Service::Parts {
       for (const auto& rule : asked.allow) status.problems.push_back(grant_rule(rule, false));
       for (const auto& rule : asked.allow_private)
         status.problems.push_back(grant_rule(rule, true));
-    } else {
-      status.problems.push_back(pasta_loss_);
+    } else if (pasta_) {
+      status.problems.push_back(pasta_->loss());
     }
     std::erase(status.problems, "");
     status.granted = granted_;
@@ -300,9 +248,7 @@ class Service::Parts {
   Tally tally_;
   std::optional<Log> log_;
   std::optional<Anchor> anchor_;
-  std::optional<Pasta> pasta_;
-  Strings pasta_messages_;
-  std::string pasta_loss_;
+  std::optional<PastaWatch> pasta_;
   std::optional<ControlServer> control_;
   Strings granted_;
 

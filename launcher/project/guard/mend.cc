@@ -19,6 +19,16 @@ constexpr std::chrono::seconds kLongestSave{1};
 constexpr std::string_view kReplaced =
     "was replaced during the run, which let the pen write it for a moment";
 
+// The pen may have closed a directory above the path.
+std::string identity_behind_closed_directories(const Journal& journal, const std::string& path) {
+  if (std::string identity = identity_of(path); !identity.empty()) return identity;
+  for (std::size_t end = path.find('/', 1); end < path.size(); end = path.find('/', end + 1)) {
+    const std::string above = path.substr(0, end);
+    if (journal.holds(above) && access((above + "/.").c_str(), F_OK) != 0) open_up(above);
+  }
+  return identity_of(path);
+}
+
 }  // namespace
 
 void Mender::mend(Disarmer& disarmer, const BuiltPen* pen) {
@@ -48,15 +58,7 @@ void Mender::mend(Disarmer& disarmer, const BuiltPen* pen) {
 
 Mender::Outcome Mender::mend_entry(const std::string& path, Entry& entry, Disarmer& disarmer) {
   if (!mount_for(path, entry, {})) return Outcome::intact;
-  std::string identity = identity_of(path);
-  if (identity.empty()) {
-    // The pen may have closed a directory above it.
-    for (std::size_t end = path.find('/', 1); end < path.size(); end = path.find('/', end + 1)) {
-      const std::string above = path.substr(0, end);
-      if (run_.journal.holds(above) && access((above + "/.").c_str(), F_OK) != 0) open_up(above);
-    }
-    identity = identity_of(path);
-  }
+  const std::string identity = identity_behind_closed_directories(run_.journal, path);
   if (entry.role == Role::split) return mend_split(path, entry, disarmer);
   if (identity == entry.identity && !identity.empty()) {
     missing_since_.erase(path);
@@ -73,26 +75,11 @@ Mender::Outcome Mender::mend_entry(const std::string& path, Entry& entry, Disarm
     exposed_.insert(path);
   switch (entry.role) {
     case Role::anchor:
-    case Role::masked:
-      if (identity.empty()) {
-        // Without that flag only the user can have done it.
-        if (entry.role == Role::masked && pen_ == nullptr && run_.policy.request.allow_nested) {
-          run_.custody.note(path,
-                            "was removed or renamed during the run, and under another name the "
-                            "next pen could read it");
-        }
-        return Outcome::intact;
-      }
+      if (identity.empty()) return Outcome::intact;
       entry.identity = identity;
-      if (entry.role == Role::anchor) {
-        return has_type(path, FileType::directory) ? Outcome::remount : Outcome::forget;
-      }
-      // An overlay's mask is on the overlay's own name, which the host's rename does not touch.
-      if (pen_ != nullptr && !run_.policy.request.overlay) {
-        run_.custody.note(path,
-                          "was replaced during the run, which let the pen read it for a moment");
-      }
-      return Outcome::remount;
+      return has_type(path, FileType::directory) ? Outcome::remount : Outcome::forget;
+    case Role::masked:
+      return mend_mask(path, entry, identity);
     case Role::config:
       return mend_config(path, entry, disarmer);
     case Role::pointer:
@@ -110,6 +97,26 @@ Mender::Outcome Mender::mend_entry(const std::string& path, Entry& entry, Disarm
       break;
   }
   return Outcome::forget;
+}
+
+Mender::Outcome Mender::mend_mask(const std::string& path, Entry& entry,
+                                  const std::string& identity) {
+  const Request& request = run_.policy.request;
+  if (identity.empty()) {
+    // Without that flag only the user can have done it.
+    if (pen_ == nullptr && request.allow_nested) {
+      run_.custody.note(path,
+                        "was removed or renamed during the run, and under another name the "
+                        "next pen could read it");
+    }
+    return Outcome::intact;
+  }
+  entry.identity = identity;
+  // An overlay's mask is on the overlay's own name, which the host's rename does not touch.
+  if (pen_ != nullptr && !request.overlay) {
+    run_.custody.note(path, "was replaced during the run, which let the pen read it for a moment");
+  }
+  return Outcome::remount;
 }
 
 void Mender::note_changes(const std::string& path, const std::string& before,

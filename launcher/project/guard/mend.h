@@ -22,6 +22,7 @@ class Mender {
   enum class Outcome : std::uint8_t { intact, remount, forget };
 
   Outcome mend_entry(const std::string& path, Entry& entry, Disarmer& disarmer);
+  Outcome mend_mask(const std::string& path, Entry& entry, const std::string& identity);
   Outcome mend_split(const std::string& path, Entry& link, Disarmer& disarmer);
   Outcome mend_config(const std::string& path, Entry& entry, Disarmer& disarmer);
   Outcome mend_pointer(const std::string& path, Entry& entry);

@@ -14,6 +14,7 @@ launcher_sources += files(
   'mend.cc',
   'outside.cc',
   'protect.cc',
+  'protect_git.cc',
   'references.cc',
   'screen.cc',
   'split.cc',

@@ -27,17 +27,19 @@ class Protector {
   // Returns false, and at most notes it as exempt, if the path is not for the guard to protect.
   bool add(const std::string& path, Entry entry, std::string_view why);
   void anchor_ancestors(std::string_view path);
-
-  void find_repositories(const std::vector<Finding>& findings);
   void free_granted_rules();
   void reopen_granted_paths();
+  void protect_rule(const std::string& path);
+  void protect_path(const std::string& path, Role role, std::string_view why);
+
+  // In protect_git.cc.
+  void find_repositories(const std::vector<Finding>& findings);
   void protect_git_directory(const std::string& directory);
+  void protect_config(const std::string& directory, bool in_use);
   void protect_worktree(const std::string& directory);
   void protect_worktree_config(const std::string& directory, const std::string& common);
   void protect_pointer(const std::string& path);
   void protect_references(const std::string& checkout, const git::Repository& repository);
-  void protect_rule(const std::string& path);
-  void protect_path(const std::string& path, Role role, std::string_view why);
   void copy_hooks(const std::string& directory);
 
   Policy& policy_;
