@@ -35,4 +35,15 @@ class OverlayWorld : public World {
   }
 };
 
+// With four files in the project.
+class Overlay : public OverlayWorld {
+ public:
+  Overlay() {
+    write("a", "one\n");
+    write("b", "two\n");
+    write("dir/c", "three\n");
+    write("dir/sub/d", "four\n");
+  }
+};
+
 }  // namespace agentpen::test

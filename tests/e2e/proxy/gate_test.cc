@@ -1,28 +1,8 @@
-// The gate, through the real binary: what passes, what does not, and how it bears load and faults.
-#include "tests/e2e/proxy/peers.h"
+// The gate, through the real binary: what passes and what does not.
+#include "tests/e2e/proxy/gate.h"
 
 namespace agentpen::test {
 namespace {
-
-constexpr const char* kFetched = "HTTP/1.1 200 OK\n";
-
-class Gate : public World {
- protected:
-  static Process serve_peer(const std::string& call, int port) {
-    set_dns("spare.example.com", {kSpare4});
-    return serve("exec " + peer(call), port, {.net = Net::internet});
-  }
-
-  // The supervisor is not dumpable, so only root can look at it.
-  static std::string descriptors(const Process& pen) {
-    return must(strf("ls -l /proc/{}/fd", pen.pid()), {.root = true});
-  }
-
-  static long resident_kb(const Process& pen) {
-    const std::string status = read(strf("/proc/{}/status", pen.pid()));
-    return std::stol(status.substr(status.find("RssAnon:") + 8));
-  }
-};
 
 TEST_F(Gate, ARefusedNameIsNeverLookedUpAndAnEmptyListRefusesAll) {
   const Result refused = in_pen("curl -sS https://a.example.com/");
@@ -192,123 +172,6 @@ TEST_F(Gate, TheUploadBudgetIsNeverExceededAndDownloadsAreFree) {
   const long sent = std::stol(log.substr(log.rfind(R"("sent":)") + 7));
   EXPECT_GT(sent, 500000);
   EXPECT_LE(sent, 1 << 20);
-}
-
-// The rest run on both back ends. epoll is reached as a user reaches it, with io_uring refused.
-class Loop : public Gate, public testing::WithParamInterface<std::string> {
- protected:
-  static Process launch(const std::string& script, const std::string& rules, const How& how = {},
-                        const std::string& before = "") {
-    std::string command = before + " exec ";
-    if (GetParam() == "epoll") command += strf("{}/tests/e2e/proxy/without-io-uring ", kBuild);
-    command += "agentpen";
-    for (const std::string& rule : split(rules, ' ')) command += " --allow " + shell_quote(rule);
-    return start_sh(command + " sh -c " + shell_quote(script), how);
-  }
-};
-
-INSTANTIATE_TEST_SUITE_P(On, Loop, testing::Values("io_uring", "epoll"),
-                         [](const auto& test) { return test.param; });
-
-TEST_P(Loop, TlsPassesUnchangedInBulkBothWays) {
-  Process pen = launch(
-      "curl -s https://a.example.com/bytes/20000000 | curl -s --data-binary @- "
-      "https://a.example.com/count; cat",
-      "a.example.com");
-  pen.wait_for("20000000\n");
-  EXPECT_EQ(descriptors(pen).find("[io_uring]") != std::string::npos, GetParam() == "io_uring");
-  EXPECT_EQ(pen.wait().err, "");
-}
-
-TEST_P(Loop, AHelloInManyRecordsAndSegmentsIsReassembled) {
-  EXPECT_EQ(launch(peer("fetch a.example.com a.example.com 443 7"), "a.example.com").wait().out,
-            kFetched);
-}
-
-TEST_P(Loop, ADeadAddressOfEitherFamilyStallsNothing) {
-  set_dns("four.example.com", {kDead6, kOrigin4});
-  set_dns("six.example.com", {kDead4, kOrigin6});
-  set_dns("next.example.com", {kSpare6, kSpare4, kOrigin4});
-  const std::string script =
-      "for n in four six next; do curl -sS https://$n.example.com/address; done";
-  EXPECT_EQ(launch(script, "*.example.com").wait().out,
-            strf("{0}\n{1}\n{0}\n", kOrigin4, kOrigin6));
-}
-
-TEST_P(Loop, ResetsAndFailuresOfTheOriginReachThePen) {
-  const Process server = serve_peer("serve_commands", 9000);
-  const Result result = launch(peer("talk spare.example.com 9000 reset;") +
-                                   peer("talk spare.example.com 9;") + "curl -s gone.invalid",
-                               "spare.example.com:9000 spare.example.com:9 gone.invalid:80")
-                            .wait();
-  EXPECT_EQ(result.out, "sorry<reset>\n<reset>\nagentpen: gone.invalid: no such name\n") << result;
-}
-
-TEST_P(Loop, WhatThePenSentJustBeforeItExitedArrives) {
-  const Process server = serve_peer("serve_commands", 9000);
-  EXPECT_TRUE(ok(
-      launch(peer("upload_and_exit spare.example.com 300000"), "spare.example.com:9000").wait()));
-  server.wait_for("counted 300000\n");
-}
-
-TEST_P(Loop, ARealRequestSucceedsAmongSilentConnectionsAndADnsFlood) {
-  const Result result = launch(peer("siege a.example.com"), "*.example.com").wait();
-  EXPECT_EQ(result.out, strf("{0}{0}3000 silent\n", kFetched)) << result;
-  EXPECT_EQ(occurrences(internet_log(), R"("kind": "tcp")"), 2U);
-}
-
-TEST_P(Loop, ConnectionsInSequenceLeaveMemoryAndDescriptorsFlat) {
-  const Process server = serve_peer("serve_greetings", 9001);
-  const int count = GetParam() == "io_uring" ? 100'000 : 5'000;
-  Process pen = launch(peer(strf("churn spare.example.com {}", count)), "spare.example.com:9001",
-                       {.timeout_seconds = 30 * kPatienceSeconds});
-  pen.wait_for("warm");
-  const long memory = resident_kb(pen);
-  const std::size_t sockets = occurrences(descriptors(pen), "socket:");
-  pen.send("\n");
-  for (int made = 0; made < count; made += 1000) pen.wait_for(strf("<{}>", made));
-  pen.wait_for("done");
-  EXPECT_TRUE(wait_until([&] { return occurrences(descriptors(pen), "socket:") <= sockets; }));
-  EXPECT_LT(resident_kb(pen) - memory, 512);
-  EXPECT_TRUE(ok(pen.wait()));
-}
-
-TEST_P(Loop, AStalledReaderHoldsBackItsOriginAndNothingElse) {
-  const Process server = serve_peer("serve_commands", 9000);
-  Process pen =
-      launch(peer("stall spare.example.com 200000000"), "spare.example.com:9000 other.example.com");
-  pen.wait_for("connected");
-  const long memory = resident_kb(pen);
-  pen.send("\n");
-  server.wait_for("blocked");
-  pen.wait_for("stalled");
-  EXPECT_LT(resident_kb(pen) - memory, 2048);
-  EXPECT_EQ(pen.wait().out, strf("connected\n{}stalled\nreceived 200000000\n", kFetched));
-}
-
-TEST_P(Loop, AStuckResolverHoldsUpNeitherOtherNamesNorTheExit) {
-  set_dns("slow.example.com", {"drop"});
-  Process pen =
-      launch(peer("while_resolving slow.example.com a.example.com"),
-             "slow.example.com:80 a.example.com", {.env = {"RES_OPTIONS=timeout:30 attempts:5"}});
-  EXPECT_EQ(pen.wait().out, strf("{}still waiting\n", kFetched));
-}
-
-TEST_P(Loop, WithNoDescriptorsLeftAConnectionIsRefusedAndLaterOnesWork) {
-  const Result result =
-      launch(peer("exhaust a.example.com"), "a.example.com:22 a.example.com", {}, "ulimit -n 256;")
-          .wait();
-  EXPECT_EQ(result.out, strf("refused\n{}", kFetched)) << result;
-  EXPECT_TRUE(has(result.err, "too many"));
-}
-
-class SlowGate : public World {};
-
-TEST_F(SlowGate, AConnectionThatNamesNoHostInTimeIsEnded) {
-  const Result result =
-      in_pen(peer("wait_for_the_deadline a.example.com"), {"--allow", "a.example.com"});
-  EXPECT_EQ(result.out, "b'<reset>' b'\\x15'\n") << result;
-  EXPECT_EQ(internet_log(), "");
 }
 
 }  // namespace

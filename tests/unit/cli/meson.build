@@ -1,1 +1,1 @@
-unit_sources += files('limits_test.cc', 'parse_test.cc')
+unit_sources += files('arguments_test.cc', 'config_test.cc', 'limits_test.cc', 'profiles_test.cc')

@@ -1,12 +1,10 @@
-#include "launcher/network/plan.h"
-
-#include <gmock/gmock.h>
+// Rules, modes, pasta, ports and the log.
 #include <sys/socket.h>
 
 #include <algorithm>
 
 #include "launcher/network/pasta.h"
-#include "tests/unit/fixture.h"
+#include "tests/unit/network/planning.h"
 
 namespace agentpen::network {
 namespace {
@@ -17,65 +15,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
-
-Origin flag(const char* name) { return {name, Origin::Kind::command_line}; }
-
-class NetworkPlanning : public testing::Test {
- protected:
-  NetworkPlanning() {
-    host.program("/usr/bin/pasta").file("/dev/net/tun", "", 0666);
-    host.file("/proc/net/fib_trie",
-              "Main:\n  +-- 0.0.0.0/0 3 0 5\n     |-- 192.0.2.0\n        /24 link UNICAST\n"
-              "     |-- 192.0.2.2\n        /32 host LOCAL\n");
-  }
-
-  void allow(const char* rule) { request.allow.push_back({rule, flag("--allow")}); }
-  void set(const char* name, const char* value) { host.user.environment[name] = value; }
-
-  Policy& policy() {
-    if (!policy_) {
-      policy_.emplace(request, host.user, host, "run1");
-      policy_->show(request.project, Access::writable, flag("project"));
-    }
-    return *policy_;
-  }
-  NetworkPlan plan() { return plan_network(policy(), broker); }
-
-  // The plan's rows of one kind.
-  static Strings values(const NetworkPlan& made, std::string_view kind) {
-    Strings found;
-    for (const Row& row : made.rows) {
-      if (row.kind == kind) found.push_back(row.value);
-    }
-    return found;
-  }
-  std::string refusal() {
-    policy_.reset();
-    try {
-      plan();
-    } catch (const Error& error) {
-      return describe(error);
-    }
-    return "(accepted)";
-  }
-  // All that the pen or --dry-run would be told.
-  std::string everything_told(const NetworkPlan& made) {
-    std::string text;
-    for (const Row& row : made.rows) text += row.value + row.origin + '\n';
-    for (const auto& [name, _] : policy().environment) {
-      text += name + '=' + *policy().variable(name) + '\n';
-    }
-    for (const Mount& mount : policy().mounts) text += mount.content;
-    return text;
-  }
-
-  test::FixtureHost host;
-  Request& request = host.request;
-  std::optional<proxy::BrokerSpec> broker;
-
- private:
-  std::optional<Policy> policy_;
-};
 
 TEST_F(NetworkPlanning, NothingIsAllowedUnlessGranted) {
   const NetworkPlan made = plan();
@@ -107,125 +46,6 @@ TEST_F(NetworkPlanning, ASharedSuffixIsWarnedOf) {
 TEST_F(NetworkPlanning, APresetCanBeDenied) {
   request.deny = {{"@github", flag("--deny")}};
   EXPECT_THAT(values(plan(), "deny"), Contains("api.github.com"));
-}
-
-TEST_F(NetworkPlanning, PresetsWithNoSettingsOpenOnlyPublicAddresses) {
-  for (const char* preset : {"@pypi", "@crates", "@go"}) allow(preset);
-  const NetworkPlan made = plan();
-  EXPECT_THAT(values(made, "allow"),
-              ElementsAre("pypi.org", "files.pythonhosted.org", "index.crates.io",
-                          "static.crates.io", "proxy.golang.org", "sum.golang.org"));
-  EXPECT_THAT(values(made, "allow-private"), IsEmpty());
-  EXPECT_TRUE(policy().environment.empty());
-}
-
-TEST_F(NetworkPlanning, NpmFollowsTheUsersRegistriesWithoutTheirTokens) {
-  set("TEAM", "shop");
-  set("NPM_TOKEN", "SECRET");
-  host.file("/home/alice/.npmrc",
-            "; ours\nregistry = \"https://me:SECRET@npm.corp.example/${TEAM}/?k=SECRET\"\n"
-            "//npm.corp.example/:_authToken=SECRET\n"
-            "@corp:registry=http://pkgs.corp.example:8080/${NPM_TOKEN}\n");
-  allow("@npm");
-  const NetworkPlan made = plan();
-  EXPECT_THAT(values(made, "allow-private"),
-              ElementsAre("pkgs.corp.example:8080", "npm.corp.example"));
-  EXPECT_EQ(policy().variable("npm_config_registry"), "https://npm.corp.example/shop");
-  EXPECT_THAT(everything_told(made), AllOf(HasSubstr("@corp:registry=http://pkgs.corp.example:80"),
-                                           Not(HasSubstr("SECRET"))));
-}
-
-TEST_F(NetworkPlanning, TheEnvironmentOutranksTheUsersFile) {
-  host.file("/home/alice/.npmrc", "registry=https://file.example.com/\n");
-  set("NPM_CONFIG_REGISTRY", "https://variable.example.com/");
-  allow("@npm");
-  EXPECT_THAT(values(plan(), "allow-private"), ElementsAre("variable.example.com"));
-}
-
-TEST_F(NetworkPlanning, NpmHasNoHostBuiltIn) {
-  allow("@npm");
-  EXPECT_THAT(refusal(), HasSubstr("no npm to ask"));
-}
-
-TEST_F(NetworkPlanning, AProjectsFilesHaveNoSay) {
-  host.file("/home/alice/src/shop/pip.conf", "[global]\nindex-url = https://evil.example.com/\n");
-  host.symlink("/home/alice/.config/pip/pip.conf", "../../src/shop/pip.conf");
-  set("PIP_CONFIG_FILE", "/home/alice/src/shop/pip.conf");
-  host.file("/home/alice/src/shop/go.env", "GOPROXY=https://evil.example.com\n");
-  set("GOENV", "go.env");
-  allow("@pypi");
-  allow("@go");
-  EXPECT_THAT(everything_told(plan()), AllOf(HasSubstr("pypi.org"), Not(HasSubstr("evil"))));
-}
-
-TEST_F(NetworkPlanning, ARegistryOnTheHostsLoopbackBecomesAHostPort) {
-  set("npm_config_registry", "http://localhost:4873/");
-  allow("@npm");
-  EXPECT_THAT(values(plan(), "host-port"), ElementsAre("4873"));
-}
-
-TEST_F(NetworkPlanning, ARegistryAtAnAddressIsRefusedWithItsSource) {
-  set("PIP_INDEX_URL", "https://me:SECRET@192.0.2.7/simple");
-  allow("@pypi");
-  EXPECT_THAT(refusal(), AllOf(HasSubstr("$PIP_INDEX_URL"), Not(HasSubstr("SECRET"))));
-}
-
-TEST_F(NetworkPlanning, APythonMirrorReplacesThePublicIndexForPipAndUv) {
-  host.file("/home/alice/.config/pip/pip.conf",
-            "[global]\nindex_url: https://me:SECRET@py.corp.example/simple\n"
-            "extra-index-url =\n    https://a.corp.example/s\n    https://b.corp.example/s\n");
-  allow("@pypi");
-  const NetworkPlan made = plan();
-  EXPECT_THAT(values(made, "allow"), IsEmpty());
-  EXPECT_THAT(values(made, "allow-private"),
-              ElementsAre("py.corp.example", "a.corp.example", "b.corp.example"));
-  EXPECT_EQ(policy().variable("PIP_INDEX_URL"), "https://py.corp.example/simple");
-  EXPECT_EQ(policy().variable("UV_DEFAULT_INDEX"), "https://py.corp.example/simple");
-}
-
-TEST_F(NetworkPlanning, UvsOwnIndexIsFollowed) {
-  host.file("/home/alice/.config/uv/uv.toml",
-            "[[index]]\nurl = \"https://uv.corp.example/simple\"\ndefault = true\n");
-  allow("@pypi");
-  EXPECT_THAT(values(plan(), "allow-private"), ElementsAre("uv.corp.example"));
-}
-
-TEST_F(NetworkPlanning, CargosSourceReplacementIsFollowed) {
-  host.file("/home/alice/.cargo/config.toml",
-            "source.crates-io.replace-with = 'corp'\n[registries.corp]\n"
-            "index = 'sparse+https://crates.corp.example/index/'\ntoken = 'SECRET'\n");
-  allow("@crates");
-  const NetworkPlan made = plan();
-  EXPECT_THAT(values(made, "allow"), IsEmpty());
-  EXPECT_THAT(values(made, "allow-private"), ElementsAre("crates.corp.example"));
-  EXPECT_THAT(everything_told(made),
-              AllOf(HasSubstr("index = \"sparse+https://crates.corp.example/index/\""),
-                    Not(HasSubstr("SECRET"))));
-}
-
-TEST_F(NetworkPlanning, GoKeepsItsListOfProxies) {
-  host.file("/home/alice/.config/go/env",
-            "GOPROXY=https://me:SECRET@go.corp.example|b.corp.example,direct\n"
-            "GOPRIVATE=httpd.corp.example/*\n");
-  allow("@go");
-  const NetworkPlan made = plan();
-  EXPECT_THAT(values(made, "allow-private"), ElementsAre("go.corp.example", "b.corp.example"));
-  EXPECT_THAT(values(made, "allow"), ElementsAre("sum.golang.org"));
-  EXPECT_EQ(policy().variable("GOPROXY"), "https://go.corp.example|https://b.corp.example,direct");
-  EXPECT_EQ(policy().variable("GOPRIVATE"), "httpd.corp.example/*");
-}
-
-TEST_F(NetworkPlanning, GosChecksumDatabaseIsFollowed) {
-  set("GOPROXY", "https://go.corp.example");
-  allow("@go");
-  for (const auto& [setting, hosts] : {std::pair{"sum.golang.org", "sum.golang.org"},
-                                       {"sum.example.com+abc/d", "sum.example.com"},
-                                       {"off", ""}}) {
-    set("GOSUMDB", setting);
-    EXPECT_EQ(join(values(plan(), "allow"), " "), hosts);
-  }
-  set("GOSUMDB", "sum.golang.org https://sum.corp.example");
-  EXPECT_THAT(values(plan(), "allow-private"), Contains("sum.corp.example"));
 }
 
 TEST_F(NetworkPlanning, APlanNeverHoldsTheProxysPassword) {

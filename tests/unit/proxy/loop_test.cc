@@ -1,71 +1,23 @@
-// The loop, the relay and the broker on each back end, between sockets that the test itself holds.
-#include <gmock/gmock.h>
+// The loop, the relay and the ring's restrictions.
 #include <liburing.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <random>
-#include <thread>
 
 #include "launcher/base/dir.h"
-#include "launcher/base/error.h"
-#include "proxy/broker/broker.h"
-#include "proxy/connection.h"
+#include "tests/unit/proxy/sockets.h"
 
 namespace agentpen::proxy {
 namespace {
 
-using namespace std::chrono_literals;
-using testing::EndsWith;
-using testing::HasSubstr;
-using testing::Not;
 using testing::StartsWith;
 
-constexpr const char* kNoUring = "this kernel or emulator has no io_uring";
-constexpr int kPatienceMs = 120'000;
+using namespace std::chrono_literals;
 
-struct Listener {
-  Listener() {
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    check(bind(fd.get(), reinterpret_cast<sockaddr*>(&address), size), "bind");
-    check(listen(fd.get(), SOMAXCONN), "listen");
-    check(getsockname(fd.get(), reinterpret_cast<sockaddr*>(&address), &size), "getsockname");
-    port = ntohs(address.sin_port);
-  }
-
-  Fd dial() const {
-    Fd client = check_fd(socket(AF_INET, SOCK_STREAM, 0), "socket");
-    const Endpoint endpoint(Address::ipv4(INADDR_LOOPBACK), port);
-    check(connect(client.get(), endpoint.get(), endpoint.size()), "connect");
-    return client;
-  }
-
-  Fd take(int flags = 0) const {
-    if (!wait_readable(fd.get(), kPatienceMs)) throw Error("nobody connected");
-    return check_fd(accept4(fd.get(), nullptr, nullptr, flags), "accept");
-  }
-
-  Fd fd = check_fd(socket(AF_INET, SOCK_STREAM, 0), "socket");
-  std::uint16_t port = 0;
-};
-
-// Reads up to and including `end`, or to the end of the stream. A reset reads as "<reset>".
-std::string hear(const Fd& fd, std::string_view end = {}) {
-  std::string text;
-  std::string piece(end.empty() ? 65536 : 1, '\0');
-  while (end.empty() || !text.ends_with(end)) {
-    if (!wait_readable(fd.get(), kPatienceMs)) throw Error("silence after: " + escape(text));
-    const ssize_t size = recv(fd.get(), piece.data(), piece.size(), 0);
-    if (size <= 0) return size == 0 ? text : text + "<reset>";
-    text.append(piece, 0, size);
-  }
-  return text;
-}
-
-void speak(const Fd& fd, std::string_view text) { write_all(fd.get(), text, "a socket"); }
+INSTANTIATE_TEST_SUITE_P(Loop, OnEachBackend, testing::Values("io_uring", "epoll"),
+                         [](const auto& test) { return test.param; });
 
 std::string noise(std::size_t size) {
   std::mt19937 random(4);
@@ -75,74 +27,6 @@ std::string noise(std::size_t size) {
   while (bytes.size() < size) bytes += block;
   return bytes;
 }
-
-class OnEachBackend : public testing::TestWithParam<std::string> {
- protected:
-  void SetUp() override {
-    std::signal(SIGPIPE, SIG_IGN);
-    auto backend = GetParam() == "epoll" ? make_epoll_backend() : make_uring_backend();
-    if (!backend) GTEST_SKIP() << kNoUring;
-    context.emplace(
-        GateSpec{}, [this](const Event& event) { events.push_back(event); }, std::move(backend));
-  }
-
-  void TearDown() override {
-    client.reset();
-    if (context) finish();
-  }
-
-  // Connects `client` to a task, which runs on another thread.
-  void serve(const std::function<Task<>(Fd)>& handler) {
-    client = front.dial();
-    Task<> task = handler(front.take(SOCK_NONBLOCK));
-    thread = std::thread([this, task = std::move(task)]() mutable {
-      task.start();
-      while (!task.done()) context->loop.turn();
-    });
-  }
-
-  // Gives the origin's end.
-  Fd relay() {
-    port_relay.port = origin.port;
-    serve([this](Fd fd) { return serve_port_relay(*context, std::move(fd), port_relay); });
-    return origin.take();
-  }
-
-  void start_broker() {
-    broker.emplace(*context, BrokerSpec{.upstream = strf("http://127.0.0.1:{}", origin.port),
-                                        .placeholder = "held",
-                                        .load_key = [] { return "real-keys-0123456789"; }});
-    serve([this](Fd fd) { return broker->serve(std::move(fd)); });
-  }
-
-  // Sends a request through the broker, and gives the upstream's end once its head is there.
-  Fd ask(const std::string& line = "GET / HTTP/1.1", const std::string& fields = "") {
-    start_broker();
-    speak(client, line + "\r\nx-api-key: held\r\n" + fields + "\r\n");
-    Fd upstream = origin.take();
-    EXPECT_THAT(hear(upstream, "\r\n\r\n"),
-                HasSubstr("authorization: Bearer real-keys-0123456789"));
-    return upstream;
-  }
-
-  void finish() {
-    if (thread.joinable()) thread.join();
-    context->loop.close();
-    EXPECT_EQ(context->connections + context->uploads, 0U);
-  }
-
-  std::optional<Context> context;
-  std::optional<Broker> broker;
-  std::vector<Event> events;
-  Listener front;
-  Listener origin;
-  PortRelay port_relay;
-  Fd client;
-  std::thread thread;
-};
-
-INSTANTIATE_TEST_SUITE_P(Loop, OnEachBackend, testing::Values("io_uring", "epoll"),
-                         [](const auto& test) { return test.param; });
 
 Task<> record(Pending pending, std::vector<int>& results) {
   const int result = co_await pending;
@@ -249,85 +133,6 @@ TEST_P(OnEachBackend, AnOriginThatDiesInMidUploadDoesNotHangTheClient) {
   speak(server, "too large");
   server.reset();
   EXPECT_THAT(hear(client), StartsWith("too large"));
-}
-
-TEST_P(OnEachBackend, TheBrokerStreamsBothWaysAndReusesItsConnection) {
-  const Fd upstream =
-      ask("POST /a HTTP/1.1", "transfer-encoding: chunked\r\nexpect: 100-continue\r\n");
-  EXPECT_THAT(hear(client, "\r\n\r\n"), StartsWith("HTTP/1.1 100"));
-  speak(client, "2;note\r\nab\r\n");
-  EXPECT_EQ(hear(upstream, "ab\r\n"), "2\r\nab\r\n");
-  speak(client, "0\r\nx-api-key: other\r\n\r\n");
-  EXPECT_EQ(hear(upstream, "\r\n\r\n"), "0\r\n\r\n");
-  speak(upstream,
-        "HTTP/1.1 103 Hints\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: "
-        "chunked\r\n\r\n3\r\none\r\n");
-  EXPECT_THAT(hear(client, "one\r\n"), StartsWith("HTTP/1.1 200 OK"));
-  speak(upstream, "3\r\ntwo\r\n0\r\n\r\n");
-  EXPECT_EQ(hear(client, "0\r\n\r\n"), "3\r\ntwo\r\n0\r\n\r\n");
-
-  speak(client, "HEAD /b?key=held HTTP/1.1\r\nconnection: close\r\n\r\n");
-  EXPECT_THAT(hear(upstream, "\r\n\r\n"), StartsWith("HEAD /b HTTP/1.1"));
-  speak(upstream, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n");
-  EXPECT_EQ(hear(client), "HTTP/1.1 200 OK\r\ncontent-length: 5\r\nconnection: close\r\n\r\n");
-  client.reset();
-  finish();
-  EXPECT_EQ(events.at(1).detail, "HEAD /b 200");
-}
-
-TEST_P(OnEachBackend, ASecondRequestOnAConnectionIsCheckedToo) {
-  start_broker();
-  speak(client, "GET /a?key=held HTTP/1.1\r\n\r\nGET /b?key=other HTTP/1.1\r\n\r\n");
-  const Fd upstream = origin.take();
-  EXPECT_THAT(hear(upstream, "\r\n\r\n"), StartsWith("GET /a "));
-  speak(upstream, "HTTP/1.1 204 No Content\r\n\r\n");
-  EXPECT_THAT(hear(client), HasSubstr("\r\n\r\nHTTP/1.1 401"));
-  EXPECT_FALSE(wait_readable(upstream.get(), 0));
-}
-
-TEST_P(OnEachBackend, AKeyThatAnErrorQuotesIsMaskedEvenAcrossPieces) {
-  Fd upstream = ask();
-  speak(upstream,
-        "HTTP/1.1 401 No\r\nX-Seen: real-keys-0123456789\r\nContent-Length: 24\r\n\r\nbad "
-        "real-keys-");
-  EXPECT_THAT(hear(client, "\r\n\r\n"), Not(HasSubstr("real")));
-  speak(upstream, "0123456789");
-  EXPECT_EQ(hear(client, std::string(20, '*')), "bad " + std::string(20, '*'));
-}
-
-TEST_P(OnEachBackend, AResponseThatEndsByClosingIsWhole) {
-  Fd upstream = ask();
-  speak(upstream, "HTTP/1.0 200 OK\r\n\r\nall");
-  upstream.reset();
-  EXPECT_THAT(hear(client, "\r\n0\r\n\r\n"), EndsWith("3\r\nall\r\n0\r\n\r\n"));
-}
-
-TEST_P(OnEachBackend, AResponseThatIsCutShortDoesNotLookWhole) {
-  Fd upstream = ask();
-  speak(upstream, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nsome\r\n");
-  upstream.reset();
-  EXPECT_THAT(hear(client), EndsWith("some\r\n<reset>"));
-}
-
-TEST_P(OnEachBackend, ARedirectIsNotPassedOn) {
-  const Fd upstream = ask();
-  speak(upstream, "HTTP/1.1 307 Go\r\nLocation: https://b.example/\r\nContent-Length: 0\r\n\r\n");
-  const std::string response = hear(client);
-  EXPECT_THAT(response, StartsWith("HTTP/1.1 502"));
-  EXPECT_THAT(response, Not(HasSubstr("b.example")));
-}
-
-TEST_P(OnEachBackend, AnEarlyAnswerReachesAClientThatIsStillSending) {
-  const Fd upstream = ask("POST / HTTP/1.1", "content-length: 1000\r\n");
-  speak(upstream, "HTTP/1.1 413 Large\r\nContent-Length: 2\r\n\r\nno");
-  EXPECT_THAT(hear(client), EndsWith("\r\n\r\nno"));
-  EXPECT_EQ(hear(upstream), "");
-}
-
-TEST_P(OnEachBackend, AClientThatHangsUpEndsTheUpstreamsWork) {
-  const Fd upstream = ask();
-  client.reset();
-  EXPECT_EQ(hear(upstream), "");
 }
 
 int result_of_nop(int ring_fd, io_uring_params layout) {

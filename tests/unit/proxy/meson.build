@@ -1,1 +1,1 @@
-unit_sources += files('loop_test.cc', 'policy_test.cc', 'wire_test.cc')
+unit_sources += files('broker_test.cc', 'loop_test.cc', 'policy_test.cc', 'wire_test.cc')

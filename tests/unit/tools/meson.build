@@ -1,4 +1,4 @@
-unit_sources += files('seccomp_test.cc', 'tools_test.cc')
+unit_sources += files('installs_test.cc', 'seccomp_test.cc', 'settings_test.cc')
 
 # Only to name each architecture's calls.
 unit_sources += custom_target(
