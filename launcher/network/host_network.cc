@@ -24,8 +24,7 @@ std::vector<Strings> proc_table(const Facts& facts, std::string_view name) {
   const auto text = facts.read(strf("/proc/net/{}", name), std::size_t{64} << 20U);
   std::vector<Strings> rows;
   for (const std::string& line : split(text.value_or(""), '\n')) {
-    Strings fields = split(line, ' ');
-    std::erase(fields, "");
+    Strings fields = split_words(line);
     if (!fields.empty()) rows.push_back(std::move(fields));
   }
   return rows;

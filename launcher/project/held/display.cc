@@ -23,10 +23,7 @@ Strings pager_command(const Policy& policy) {
   const std::string chosen = policy.user.variable("PAGER");
   const bool usable = policy.user.environment.contains("PAGER") &&
                       chosen.find_first_of("|&;<>()$`'\"\\") == std::string::npos;
-  Strings words;
-  for (std::string& word : split(usable ? chosen : "less", ' ')) {
-    if (!word.empty()) words.push_back(std::move(word));
-  }
+  Strings words = split_words(usable ? chosen : "less", " ");
   const auto program = words.empty() ? std::nullopt : policy.find_helper(words.front());
   if (!program) return {};
   words.front() = *program;
