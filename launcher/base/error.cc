@@ -17,6 +17,8 @@ Error::Error(const std::string& cause, std::string remedy, int code, int exit_st
       code_(code),
       exit_status_(exit_status) {}
 
+bool is_shortage(int code) { return code == ENOMEM || code == EMFILE || code == ENFILE; }
+
 std::string errno_text(int code) { return std::generic_category().message(code); }
 
 void throw_errno(std::string_view operation, std::string_view path, std::string_view remedy) {

@@ -30,6 +30,8 @@ class Error : public std::runtime_error {
 };
 
 std::string errno_text(int code);
+// Whether the code says that memory or descriptors ran out, and so nothing about a file.
+bool is_shortage(int code);
 
 // Throws "cannot OPERATION PATH: strerror(errno)". The path is escaped.
 [[noreturn]] void throw_errno(std::string_view operation, std::string_view path = {},

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 #include "launcher/base/error.h"
 #include "launcher/base/path.h"
 #include "launcher/base/text.h"
@@ -12,11 +14,18 @@
 namespace agentpen::guard {
 namespace {
 
+// Running short of something must not pass for a file's absence, which would leave it unguarded.
+void rule_out_shortage(const std::string& path) {
+  if (is_shortage(errno)) throw_errno("examine", path);
+}
+
 Fd open_node(const std::string& path) {
   open_how how{};
   how.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC;
   how.resolve = RESOLVE_NO_SYMLINKS;
-  return Fd(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  Fd node(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof how)));
+  if (!node) rule_out_shortage(path);
+  return node;
 }
 
 }  // namespace
@@ -26,8 +35,9 @@ Dir parent_of(std::string_view path) { return Dir::open_exact(std::string(path_p
 std::optional<struct stat> status_of(const std::string& path) {
   const Fd node = open_node(path);
   struct stat status{};
-  if (!node || fstat(node.get(), &status) != 0) return std::nullopt;
-  return status;
+  if (node && fstat(node.get(), &status) == 0) return status;
+  rule_out_shortage(path);
+  return std::nullopt;
 }
 
 bool has_type(const std::string& path, FileType type) {
@@ -39,6 +49,7 @@ std::string identity_of(const std::string& path) {
   const Fd node = open_node(path);
   struct statx status{};
   if (!node || statx(node.get(), "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &status) != 0) {
+    rule_out_shortage(path);
     return {};
   }
   // Inode numbers are reused at once, and device numbers change with a reboot.
@@ -57,7 +68,8 @@ std::optional<std::string> read_small(const std::string& path, std::size_t limit
   try {
     if (!has_type(path, FileType::regular)) return std::nullopt;
     return parent_of(path).read(path_name(path), limit);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (is_shortage(error.code())) throw;
     return std::nullopt;
   }
 }
