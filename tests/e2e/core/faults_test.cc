@@ -12,15 +12,45 @@ namespace {
 class Faults : public World {};
 class Supervisor : public World {};
 
-TEST_F(Supervisor, ConfinesItself) {
-  Process pen = start_in_pen("echo up; read _");
-  pen.wait_for("up");
+TEST_F(Supervisor, ConfinesEveryThreadThatReadsThePensBytes) {
+  Process pen =
+      start_in_pen("curl -sS https://a.example.com; read _", {"--allow", "a.example.com"});
+  pen.wait_for("hello");
+  // Its own, the gate's and the resolver's.
+  EXPECT_GE(std::stoi(must(strf("ls /proc/{}/task | wc -l", pen.pid()))), 3);
   EXPECT_EQ(
       must(strf("grep -hE '^(Seccomp|NoNewPrivs):' /proc/{}/task/*/status | sort -u", pen.pid())),
       "NoNewPrivs:\t1\nSeccomp:\t2\n");
-  // Landlock shows in no file, so the call is looked for.
-  must("strace -o ~/trace -e trace=landlock_restrict_self,seccomp,prctl agentpen true");
-  EXPECT_TRUE(ok(sh("grep -E '^landlock_restrict_self.*= 0$' ~/trace"))) << read("~/trace");
+}
+
+// Neither shows in any file, so the calls are looked for, in the supervisor's first thread alone.
+TEST_F(Supervisor, RestrictsItsRingAndItsFilesBeforeItHasASecondThread) {
+  must(
+      "strace -o ~/trace -e trace=io_uring_register,landlock_restrict_self,clone,clone3 "
+      "agentpen --allow a.example.com curl -sS https://a.example.com");
+  const std::string trace = read("~/trace");
+  ASSERT_TRUE(has(trace, "CLONE_THREAD"));
+  write("~/trace", trace.substr(0, trace.find("CLONE_THREAD")));
+  for (const char* call : {"REGISTER_RESTRICTIONS", "^landlock_restrict_self"}) {
+    EXPECT_TRUE(ok(sh(strf("grep '{}.*= 0$' ~/trace", call)))) << trace;
+  }
+}
+
+TEST_F(Supervisor, OnceConfinedCanNeitherReadTheHomeNorWriteTheProject) {
+  write("~/.ssh/key", "hush");
+  const auto attempt = [key = path("~/.ssh/key"), made = path("made")] {
+    const auto opens = [](const std::string& file, int flags) {
+      return Fd(open(file.c_str(), flags, 0600)) ? 1 : 0;
+    };
+    return 100 * opens("/etc/hosts", O_RDONLY) + 10 * opens(key, O_RDONLY) +
+           opens(made, O_WRONLY | O_CREAT);
+  };
+  EXPECT_EQ(fork_child(attempt).wait(), 111);
+  EXPECT_EQ(fork_child([&attempt] {
+              supervisor::confine_self(HostFacts());
+              return attempt();
+            }).wait(),
+            100);
 }
 
 TEST_F(Faults, FiftyPensRunAtOnce) {
@@ -63,40 +93,79 @@ TEST_F(Faults, WithTooFewDescriptorsTheLaunchFailsClearlyOrWorks) {
   EXPECT_LT(refusals, 15);
 }
 
-TEST_F(Faults, AfterAnErrorInAnySetUpCallTheCommandRunsWhollyConfinedOrNotAtAll) {
-  write("~/.ssh/key", "hush");
-  write("hidden", "hush");
-  const std::string report =
-      "grep -E '^(Cap|NoNew|Seccomp|Uid)' /proc/self/status; kill -0 1; echo $? $$; "
-      "cat ~/.ssh/key hidden /proc/1/environ /proc/self/cgroup /proc/net/route "
-      "/proc/sys/user/max_user_namespaces; cut -d' ' -f5,6 /proc/self/mountinfo | grep ' rw'";
-  const auto attempt = [&](int process, int call) {
-    return sh(
-        strf("exec {}/tests/e2e/core/inject {} {} {} --no-pasta --no-guard --hide hidden "
-             "sh -c {}",
-             kBuild, process, call, kAgentpen, shell_quote(report)));
-  };
-  const std::string confined = attempt(99, 0).out;
-  ASSERT_TRUE(has(confined, "NoNewPrivs:\t1"));
-  ASSERT_TRUE(lacks(confined, "hush"));
-  int stopped = 0;
-  // The supervisor, init, the network's builder, the gate's thread and the command.
-  for (int process = 0; process < 5; ++process) {
-    for (int call = 0;; ++call) {
+// Runs a script once for each system call that a process of the launch makes, with that call
+// failing.
+class Injection : public World {
+ protected:
+  Injection() { write("~/.ssh/key", "hush"); }
+
+  Result attempt(int process, int call) const {
+    return sh(strf("exec {}/tests/e2e/core/inject {} {} {} {} sh -c {}", kBuild, process, call,
+                   kAgentpen, flags, shell_quote(report)));
+  }
+  std::string undisturbed() const { return attempt(99, 0).out; }
+
+  // Gives how many of the launches stopped before the command.
+  int fail_each_call(int process, const std::string& confined) const {
+    int stopped = 0;
+    for (int call = 0; !HasFailure(); ++call) {
       const Result result = attempt(process, call);
       if (result.err.find("injected") == std::string::npos) break;
       if (result.out.empty()) {
         ++stopped;
-        ASSERT_NE(result.status, 0) << process << ' ' << call << result;
+        EXPECT_NE(result.status, 0) << process << ' ' << call << result;
       } else {
         // The supervisor's last calls may fail once the command has started, and cut it short.
-        ASSERT_TRUE(result.status == 125 ? confined.starts_with(result.out)
+        EXPECT_TRUE(result.status == 125 ? confined.starts_with(result.out)
                                          : result.out == confined)
             << process << ' ' << call << result;
       }
     }
+    return stopped;
   }
-  EXPECT_GT(stopped, 300);
+
+  std::string flags;
+  std::string report;
+};
+
+TEST_F(Injection, AfterAnErrorInAnySetUpCallTheCommandRunsWhollyConfinedOrNotAtAll) {
+  write("hidden", "hush");
+  flags = "--no-pasta --no-guard --hide hidden";
+  report =
+      "grep -E '^(Cap|NoNew|Seccomp|Uid)' /proc/self/status; kill -0 1; echo $? $$; "
+      "cat ~/.ssh/key hidden /proc/1/environ /proc/self/cgroup /proc/net/route "
+      "/proc/sys/user/max_user_namespaces; cut -d' ' -f5,6 /proc/self/mountinfo | grep ' rw'";
+  const std::string confined = undisturbed();
+  ASSERT_TRUE(has(confined, "NoNewPrivs:\t1"));
+  ASSERT_TRUE(lacks(confined, "hush"));
+  // The supervisor, init, the network's builder and the command, each with a floor for its count.
+  for (const auto& [process, least] : {std::pair{0, 50}, {1, 100}, {2, 10}, {3, 1}}) {
+    EXPECT_GE(fail_each_call(process, confined), least) << process;
+  }
+  EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
+}
+
+TEST_F(Injection, NorDoesItRunHalfGuarded) {
+  write(".mcp.json", "{}");
+  git_init();
+  write("api/.env", "hush");
+  write("host-files", must("stat -c %d:%i .mcp.json .git/config .git/hooks"));
+  // It says what is within reach. A directory that cannot be listed is masked, which guards no
+  // less.
+  report =
+      "cat api/.env; for f in .mcp.json .git/config .git/hooks; do "
+      "test -w $f && stat -Lc %d:%i $f | grep -qFxf host-files && echo $f; done; "
+      "test -w .git && ! test -e .git/commondir && echo commondir; echo end";
+  flags = "--unshare-net --no-guard";
+  ASSERT_EQ(undisturbed(), "hush.mcp.json\n.git/config\n.git/hooks\ncommondir\nend\n");
+  flags = "--unshare-net";
+  const std::string config = read(".git/config");
+  const std::string confined = "end\n";
+  // The supervisor, which plans the guard, and the keeper.
+  for (const int process : {0, 1}) EXPECT_GE(fail_each_call(process, confined), 50) << process;
+  EXPECT_EQ(undisturbed(), confined);
+  EXPECT_EQ(read(".git/config"), config);
+  EXPECT_EQ(must("find .git -type l -o -name '*agentpen*' -o -name commondir"), "");
   EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
 }
 

@@ -5,4 +5,5 @@ e2e_sources += files(
   'process_test.cc',
   'terminal_test.cc',
 )
+e2e_dependencies += launcher
 e2e_helpers += executable('inject', 'inject.cc', dependencies: [base, threads])

@@ -1,6 +1,8 @@
 // The terminal behaves as it does with no sandbox.
 #include "tests/world/terminal.h"
 
+#include "tests/e2e/core/leftovers.h"
+
 namespace agentpen::test {
 namespace {
 
@@ -154,6 +156,7 @@ TEST_F(Terminals, AHangUpEndsThePen) {
   alone.hang_up();
   EXPECT_EQ(alone.wait(), 3);
   EXPECT_TRUE(exists("hung-up"));
+  EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
 }
 
 TEST_F(Terminals, AllOutputArrivesBeforeTheExit) {

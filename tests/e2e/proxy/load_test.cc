@@ -114,6 +114,25 @@ TEST_P(Loop, WithNoDescriptorsLeftAConnectionIsRefusedAndLaterOnesWork) {
   EXPECT_TRUE(has(result.err, "too many"));
 }
 
+TEST_F(Gate, OneConnectionPastTheLimitIsResetAndTheRestAreServed) {
+  rlimit limit{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &limit), 0);
+  if (limit.rlim_max < 17'000) GTEST_SKIP() << "the hard limit on open files is below 17000";
+  // The broker's port, where an idle connection needs no origin and meets no deadline.
+  const Result result = in_pen(peer("crowd 19443 16384"), {"--agent", "codex", "--broker"},
+                               {.env = {"CODEX_API_KEY=sk-made-up-key"}});
+  EXPECT_EQ(result.out, "<reset>\nHTTP/1.1 405\n") << result;
+  EXPECT_TRUE(has(result.err, "(too many connections)"));
+}
+
+TEST_F(Gate, OneLookUpPastTheLimitIsRefusedWhileTheRestWait) {
+  // Only these ever reach the resolver: the rest wait for a thread.
+  for (int i = 0; i < 32; ++i) set_dns(strf("n{}.example.com", i), {"drop"});
+  const Result result = in_pen(peer("overtax_the_resolver 256"), {"--allow", "*.example.com:80"},
+                               {.env = {"RES_OPTIONS=timeout:30 attempts:5"}});
+  EXPECT_EQ(result.out, "1 too many names are being looked up\n") << result;
+}
+
 class SlowGate : public World {};
 
 TEST_F(SlowGate, AConnectionThatNamesNoHostInTimeIsEnded) {

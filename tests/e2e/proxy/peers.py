@@ -184,6 +184,24 @@ def while_resolving(slow, quick):
     say("still waiting" if not select.select([waiting], [], [], 0)[0] else "answered")
 
 
+def crowd(port, count):
+    """Holds `count` connections, and tells what becomes of the last of them and of one more."""
+    held = [dial("127.0.0.1", port) for _ in range(int(count))]
+    talk("127.0.0.1", port)
+    held[-1].sendall(b"TRACE / HTTP/1.1\r\n\r\n")
+    say(held[-1].recv(12).decode())
+
+
+def overtax_the_resolver(count):
+    """Asks for one name more than the resolver, which answers none, may be waited on for."""
+    waiting = []
+    for number in range(int(count) + 1):
+        waiting.append(dial(f"n{number}.example.com", 80))
+        waiting[-1].sendall(f"GET / HTTP/1.1\r\nHost: n{number}.example.com\r\n\r\n".encode())
+    answered = select.select(waiting, [], [])[0]
+    say(len(answered), outcome(answered[0]).decode().split(": ")[-1].split("\n")[0])
+
+
 def each_connection(port, handler, threaded=True):
     listener = socket.create_server((SPARE, port), backlog=4096)
     while True:
