@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <fstream>
 #include <thread>
 
 #include "launcher/base/dir.h"
@@ -23,6 +24,15 @@ Strings with_agentpen(Strings arguments) {
 void empty_directory(const std::string& path) {
   const Dir directory = Dir::open(path);
   for (const DirEntry& entry : directory.list()) directory.remove(entry.name);
+}
+
+bool no_agentpen_runs() {
+  for (const DirEntry& entry : Dir::open("/proc").list()) {
+    std::string line;
+    std::getline(std::ifstream("/proc/" + entry.name + "/stat"), line);
+    if (has(line, " (agentpen) ") && !has(line, ") Z ")) return false;
+  }
+  return true;
 }
 
 int count_listeners(Net net, int port) {
@@ -74,6 +84,8 @@ bool wait_until(const std::function<bool()>& condition) {
 }
 
 World::World() {
+  // The keeper of a pen that the last test killed is still tidying up in the home.
+  if (!wait_until(no_agentpen_runs)) throw Error("an earlier test's agentpen still runs");
   {
     const Privileged privileged;
     for (const std::string& directory :
