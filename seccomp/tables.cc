@@ -191,7 +191,10 @@ Table pen_table(const Spec& spec) {
 
 Table supervisor_table() {
   Table table = common_table();
-  table.allowed += "io_uring_enter";
+  table.allowed += "io_uring_enter io_uring_register";
+  // The gate's thread enables its ring, which was restricted beforehand.
+  constexpr std::uint32_t kEnableRings = 12;
+  table.refusals.push_back({"io_uring_register", ENOSYS, {{1, SCMP_CMP_NE, kEnableRings, 0}}});
   table.allowed_numbers.push_back({"mseal", 462});
   // Threads only. The kernel gives a thread no user namespace of its own, but root gets the others.
   table.refusals.push_back({"clone", EPERM, {bits_are(0, CLONE_THREAD, 0)}});

@@ -35,9 +35,14 @@ struct Operation {
   std::coroutine_handle<> waiter;
 };
 
+inline bool is_transfer(const Operation& operation) {
+  return operation.kind == Operation::Kind::receive || operation.kind == Operation::Kind::send;
+}
+
 using Completions = std::vector<Operation*>;
 
-// Each operation that is started is added to `done` exactly once, by any of these calls.
+// Each operation that is started is added to `done` exactly once, by any of these calls. They must
+// all come from one thread.
 class Backend {
  public:
   virtual ~Backend() = default;

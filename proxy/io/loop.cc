@@ -27,10 +27,6 @@ Detached run_detached(Task<> task, std::size_t* running) {
   --*running;
 }
 
-bool is_transfer(const Operation& operation) {
-  return operation.kind == Operation::Kind::receive || operation.kind == Operation::Kind::send;
-}
-
 void resume_first(std::deque<Operation*>& queue, std::size_t count) {
   for (; count > 0; --count) {
     const Operation* operation = queue.front();

@@ -7,15 +7,23 @@
 
 #include <array>
 #include <cerrno>
+#include <utility>
 
 #include "launcher/base/error.h"
+#include "proxy/io/crowd.h"
 #include "proxy/io/epoll.h"
 
 namespace agentpen::proxy {
 namespace {
 
 constexpr unsigned kRingEntries = 256;
-constexpr unsigned kCoopTaskrun = 1U << 8U;  // IORING_SETUP_COOP_TASKRUN, from Linux 5.19
+
+// The best first. From Linux 6.1 the kernel can leave a thread asleep until a batch is complete.
+constexpr unsigned kSetupFlags[] = {
+#ifdef IORING_SETUP_DEFER_TASKRUN
+    IORING_SETUP_DEFER_TASKRUN | IORING_SETUP_SINGLE_ISSUER | IORING_SETUP_TASKRUN_FLAG,
+#endif
+    0};
 
 class UringBackend final : public Backend {
  public:
@@ -28,11 +36,11 @@ class UringBackend final : public Backend {
 
   bool open() {
     constexpr unsigned kNeeded = IORING_FEAT_NODROP | IORING_FEAT_FAST_POLL | IORING_FEAT_EXT_ARG;
-    int result = io_uring_queue_init(kRingEntries, &ring_, IORING_SETUP_R_DISABLED | kCoopTaskrun);
-    if (result == -EINVAL)
-      result = io_uring_queue_init(kRingEntries, &ring_, IORING_SETUP_R_DISABLED);
-    opened_ = result == 0;
-    return opened_ && (ring_.features & kNeeded) == kNeeded && restrict_and_enable();
+    for (const unsigned flags : kSetupFlags) {
+      opened_ = io_uring_queue_init(kRingEntries, &ring_, IORING_SETUP_R_DISABLED | flags) == 0;
+      if (opened_) break;
+    }
+    return opened_ && (ring_.features & kNeeded) == kNeeded && restrict_ring();
   }
 
   std::string_view name() const override { return "io_uring"; }
@@ -58,6 +66,10 @@ class UringBackend final : public Backend {
         break;
     }
     io_uring_sqe_set_data(entry, &op);
+    if (is_transfer(op)) {
+      crowd_.note_transfer(op.fd);
+      has_transfers_ = true;
+    }
   }
 
   // Entries run in order, so this cannot hit a later operation at the same address.
@@ -75,12 +87,17 @@ class UringBackend final : public Backend {
       io_uring_sqe_set_data(entry, &half_closed_);
       watching_half_closed_ = true;
     }
+    enable();
     if (!done.empty()) timeout = std::chrono::nanoseconds(0);
+    // Transfers complete at once, and their tasks have more to do.
+    const unsigned batch = std::exchange(has_transfers_, false) ? 1 : crowd_.batch(Clock::now());
+    if (batch > 1)
+      timeout = std::min<Clock::duration>(timeout.value_or(Crowd::kPatience), Crowd::kPatience);
     if (timeout) {
       __kernel_timespec time{timeout->count() / std::nano::den, timeout->count() % std::nano::den};
       io_uring_cqe* first = nullptr;
       check_entered(io_uring_submit(&ring_));
-      check_entered(io_uring_wait_cqe_timeout(&ring_, &first, &time));
+      check_entered(io_uring_wait_cqes(&ring_, &first, batch, &time, nullptr));
     } else {
       check_entered(io_uring_submit_and_wait(&ring_, 1));
     }
@@ -89,8 +106,8 @@ class UringBackend final : public Backend {
 
  private:
   // seccomp does not see what a ring does, so the ring is made unable to do anything else.
-  // liburing 2.3 exports neither call.
-  bool restrict_and_enable() const {
+  // liburing 2.3 exports neither this call nor the next.
+  bool restrict_ring() const {
     constexpr std::array kOperations = {IORING_OP_POLL_ADD, IORING_OP_ACCEPT,
                                         IORING_OP_CONNECT,  IORING_OP_RECV,
                                         IORING_OP_SEND,     IORING_OP_ASYNC_CANCEL};
@@ -103,9 +120,14 @@ class UringBackend final : public Backend {
     rules.back().opcode = IORING_RESTRICTION_REGISTER_OP;
     rules.back().register_op = IORING_REGISTER_PROBE;
     return syscall(SYS_io_uring_register, ring_.ring_fd, IORING_REGISTER_RESTRICTIONS, rules.data(),
-                   rules.size()) == 0 &&
-           syscall(SYS_io_uring_register, ring_.ring_fd, IORING_REGISTER_ENABLE_RINGS, nullptr,
-                   0) == 0;
+                   rules.size()) == 0;
+  }
+
+  // The thread that enables a ring is the only one that can use it.
+  void enable() {
+    if (std::exchange(enabled_, true)) return;
+    check(syscall(SYS_io_uring_register, ring_.ring_fd, IORING_REGISTER_ENABLE_RINGS, nullptr, 0),
+          "enable the gate's io_uring");
   }
 
   // EBUSY and EAGAIN ask for completions to be reaped first.
@@ -121,6 +143,7 @@ class UringBackend final : public Backend {
   io_uring_sqe* next_entry(Completions& done) {
     for (;;) {
       if (io_uring_sqe* entry = io_uring_get_sqe(&ring_)) return entry;
+      enable();
       const int submitted = io_uring_submit(&ring_);
       check_entered(submitted);
       if (submitted <= 0) reap(done);
@@ -158,6 +181,9 @@ class UringBackend final : public Backend {
 
   io_uring ring_{};
   bool opened_ = false;
+  bool enabled_ = false;
+  Crowd crowd_;
+  bool has_transfers_ = false;  // among the entries since the last wait
   EpollBackend half_closed_;
   bool watch_half_closed_ = false;
   bool watching_half_closed_ = false;

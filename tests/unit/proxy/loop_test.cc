@@ -7,6 +7,7 @@
 #include <random>
 
 #include "launcher/base/dir.h"
+#include "proxy/io/crowd.h"
 #include "tests/unit/proxy/sockets.h"
 
 namespace agentpen::proxy {
@@ -135,6 +136,20 @@ TEST_P(OnEachBackend, AnOriginThatDiesInMidUploadDoesNotHangTheClient) {
   EXPECT_THAT(hear(client), StartsWith("too large"));
 }
 
+TEST(Crowd, BatchesOnlyWhileManySocketsAreBusy) {
+  Crowd crowd;
+  Time now = Clock::now();
+  const auto batch_after = [&](int sockets, Clock::duration time) {
+    for (int i = 0; i < 1000; ++i) crowd.note_transfer(i % sockets);
+    return crowd.batch(now += time);
+  };
+  EXPECT_EQ(crowd.batch(now), 1);
+  EXPECT_EQ(batch_after(2, 2ms), 1);
+  EXPECT_EQ(batch_after(60, 2ms), 10);
+  EXPECT_EQ(batch_after(2, 2ms), 1);
+  EXPECT_EQ(batch_after(60, 1s), 1);
+}
+
 int result_of_nop(int ring_fd, io_uring_params layout) {
   io_uring ring{};
   check(io_uring_queue_mmap(ring_fd, &layout, &ring), "map a ring");
@@ -149,6 +164,8 @@ int result_of_nop(int ring_fd, io_uring_params layout) {
 TEST(Ring, RefusesAnyOtherOperationAndAnyChangeOfItsRules) {
   const std::unique_ptr<Backend> backend = make_uring_backend();
   if (!backend) GTEST_SKIP() << kNoUring;
+  Completions done;
+  backend->wait(0ns, done);
   const Dir descriptors = Dir::open("/proc/self/fd");
   int restricted = -1;
   for (const DirEntry& entry : descriptors.list()) {

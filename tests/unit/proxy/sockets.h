@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <semaphore>
 #include <thread>
 
 #include "launcher/base/error.h"
@@ -78,6 +79,8 @@ class OnEachBackend : public testing::TestWithParam<std::string> {
     thread = std::thread([this, task = std::move(task)]() mutable {
       task.start();
       while (!task.done()) context->loop.turn();
+      finishing.acquire();
+      context->loop.close();
     });
   }
 
@@ -106,7 +109,10 @@ class OnEachBackend : public testing::TestWithParam<std::string> {
   }
 
   void finish() {
-    if (thread.joinable()) thread.join();
+    if (thread.joinable()) {
+      finishing.release();
+      thread.join();
+    }
     context->loop.close();
     EXPECT_EQ(context->connections + context->uploads, 0U);
   }
@@ -119,6 +125,7 @@ class OnEachBackend : public testing::TestWithParam<std::string> {
   PortRelay port_relay;
   Fd client;
   std::thread thread;
+  std::binary_semaphore finishing{0};
 };
 
 }  // namespace agentpen::proxy

@@ -1,6 +1,7 @@
 // Runs the generated programs of both architectures through an interpreter of classic BPF.
 #include <gtest/gtest.h>
 #include <linux/audit.h>
+#include <linux/io_uring.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <netinet/in.h>
@@ -223,6 +224,10 @@ TEST_P(Filter, TheSupervisorCanServeButNotStartOrChangeAnything) {
   if (is_x86()) expect_all("fork vfork chmod rename", ENOSYS);
   EXPECT_EQ(call("clone", {kThread}), kAllowed);
   EXPECT_EQ(call("clone", {SIGCHLD}), EPERM);
+  for (std::uint64_t use = 0; use < 64; ++use) {
+    EXPECT_EQ(call("io_uring_register", {3, use}),
+              use == IORING_REGISTER_ENABLE_RINGS ? kAllowed : ENOSYS);
+  }
   EXPECT_EQ(call("clone", {kThread | CLONE_NEWNET}), EPERM);
 }
 
