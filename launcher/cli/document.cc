@@ -1,22 +1,10 @@
 #include "launcher/cli/document.h"
 
-// pkg-config sets these for the shared library, which would slow every launch.
-#undef TOML_HEADER_ONLY
-#undef TOML_SHARED_LIB
-#define TOML_HEADER_ONLY 1
-#define TOML_EXCEPTIONS 0
-#define TOML_ENABLE_FORMATTERS 0
-#define TOML_MAX_NESTED_VALUES 16
-// Input such as "[=" trips an assertion just before toml++ reports the error properly, and under
-// NDEBUG its assertions become assumptions.
-#undef NDEBUG
-#define TOML_ASSERT(condition) static_assert(true)
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "launcher/base/error.h"
 #include "launcher/base/text.h"
+#include "launcher/cli/toml.h"
 
 namespace agentpen::cli {
 namespace {
@@ -82,18 +70,8 @@ std::size_t token_length(std::string_view text) {
 
 bool is_ascii(char c) { return static_cast<unsigned char>(c) <= 0x7f; }
 
-// Where a multi-line string has a non-ASCII character after a backslash and any white space.
-std::optional<std::size_t> non_ascii_after_backslash(std::string_view token) {
-  if (!token.starts_with(R"(""")")) return std::nullopt;
-  for (std::size_t at = token.find('\\'); at < token.size(); at = token.find('\\', at + 2)) {
-    const std::size_t next = token.find_first_not_of(" \t\r\n", at + 1);
-    if (next < token.size() && !is_ascii(token[next])) return next;
-  }
-  return std::nullopt;
-}
-
-// Refuses what toml++ 3.3 does not survive: it recurses without a bound on a dotted key, and
-// reaches undefined behaviour when it asks whether a non-ASCII character is white space.
+// toml++ recurses without a bound on a dotted key, and does not say what is wrong with a pasted
+// curly quote.
 void screen(std::string_view text, const std::string& name) {
   constexpr std::size_t kMostDots = 32;
   std::size_t dots = 0;
@@ -108,11 +86,6 @@ void screen(std::string_view text, const std::string& name) {
     if (!is_ascii(text[at])) {
       refuse("a non-ASCII character is outside quotes",
              "Replace curly quotes and no-break spaces with plain ones, and quote other text.");
-    }
-    if (const auto offset = non_ascii_after_backslash(text.substr(at, length))) {
-      at += *offset;
-      refuse("a non-ASCII character follows a backslash",
-             R"(Write the character as \uXXXX, or the text in single quotes.)");
     }
   }
 }

@@ -132,10 +132,14 @@ TEST_F(ConfigFile, AMistakeStopsTheLaunchWithItsLineAndFix) {
   EXPECT_THAT(refusal(), HasSubstr("config.toml:4: "));
 }
 
-TEST_F(ConfigFile, NonAsciiAfterABackslashNeverReachesTheParser) {
-  for (const auto& [gap, line] : {std::pair{"", 1}, {" \t", 1}, {"\n", 2}, {" \r\n\n  ", 3}}) {
+TEST_F(ConfigFile, ANonAsciiLetterIsNeverTakenForWhiteSpace) {
+  for (const char* gap : {"\n", " \r\n\n  "}) {
     config(strf(R"(env = """A=\{}é""")", gap));
-    EXPECT_THAT(refusal(), HasSubstr(strf(":{}: invalid TOML: a non-ASCII", line)));
+    EXPECT_EQ(request().variables.at(0).value.value, "é");
+  }
+  for (const char* text : {R"(env = """A=\é""")", R"(env = """A=\ é""")", "env = 1e='é'"}) {
+    config(text);
+    EXPECT_THAT(refusal(), HasSubstr(":1: invalid TOML")) << text;
   }
   for (const char* text :
        {R"(env = """A=\\é""")", R"(env = '''A=\é''')", "env = \"\"\"A=\\\n \\\\\\u00e9\"\"\""}) {
