@@ -22,7 +22,7 @@ namespace {
 // Running short of something must not pass for a file's absence, which could leave a secret
 // unmasked.
 void rule_out_shortage(const std::string& path) {
-  if (errno == ENOMEM || errno == EMFILE || errno == ENFILE) throw_errno("examine", path);
+  if (is_shortage(errno)) throw_errno("examine", path);
 }
 
 std::string link_target(const std::string& path) {

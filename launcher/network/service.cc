@@ -112,10 +112,14 @@ class Service::Parts {
     control_.reset();
     attend_pasta();
     if (pasta_) pasta_->kill();
-    run_gate_if_called_on();
+    Strings messages = pasta_ ? pasta_->messages() : Strings();
+    try {
+      run_gate_if_called_on();
+    } catch (const std::exception& error) {
+      messages.push_back(strf("the pen's last connections were dropped: {}", error.what()));
+    }
     stop_gate();
     anchor_.reset();
-    Strings messages = pasta_ ? pasta_->messages() : Strings();
     pasta_.reset();
 
     const Request& request = policy_.request;

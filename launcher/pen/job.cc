@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <csignal>
 
 #include "launcher/base/error.h"
 #include "launcher/base/process.h"
@@ -34,10 +35,16 @@ struct Start {
   int failure = 0;
 };
 
+// Init waits for the exec, and would wait for ever if Ctrl-Z stopped its child before that. The
+// exec takes the handler away again.
+bool take_terminal(int terminal) {
+  if (std::signal(SIGTSTP, [](int) {}) == SIG_IGN) static_cast<void>(std::signal(SIGTSTP, SIG_IGN));
+  return tcsetpgrp(terminal, getpid()) == 0;
+}
+
 int execute(void* argument) {
   Start& start = *static_cast<Start*>(argument);
-  start.ready = setpgid(0, 0) == 0 &&
-                (start.terminal < 0 || tcsetpgrp(start.terminal, getpid()) == 0) &&
+  start.ready = setpgid(0, 0) == 0 && (start.terminal < 0 || take_terminal(start.terminal)) &&
                 sigprocmask(SIG_SETMASK, start.signal_mask, nullptr) == 0;
   if (start.ready) {
     execve(start.program, start.arguments.data(), start.environment.data());

@@ -141,4 +141,8 @@ void Keeper::finish() {
   expect(Type::finished);
 }
 
+void Keeper::reap() {
+  if (process_) process_.wait();
+}
+
 }  // namespace agentpen::supervisor

@@ -29,6 +29,8 @@ class Keeper {
   int fd() const { return channel_ ? channel_->fd() : -1; }
   // Call it once the pen is gone. Throws if a duty failed.
   void finish();
+  // After finish(), waits until its process is gone.
+  void reap();
   const DutyReport& report() const { return report_; }
 
  private:

@@ -4,6 +4,8 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <chrono>
+
 #include "launcher/base/error.h"
 #include "launcher/network/service.h"
 #include "launcher/pen/init.h"
@@ -18,6 +20,13 @@ namespace {
 using pen::Channel;
 using pen::Message;
 using Type = Message::Type;
+using Clock = std::chrono::steady_clock;
+
+// A child that has reported its end still spends time in its exit: init half a millisecond, and the
+// keeper many. A short run does not wait for that. A longer one does, so that `time` counts the
+// pen's CPU time, and a container whose PID 1 reaps nothing gets no zombie.
+constexpr std::chrono::milliseconds kInitIsWorthReaping{50};
+constexpr std::chrono::seconds kKeeperIsWorthReaping{1};
 
 // The command has its own copies, and the other end of a pipe must see it close them.
 void let_go_of_streams() {
@@ -64,6 +73,7 @@ class Run {
     attempt([&] { status = run_pen(arguments); });
     end_pen();
     attempt([&] { keeper_.finish(); });
+    if (age() >= kKeeperIsWorthReaping) keeper_.reap();
     if (failure_) status = *failure_;
     if (timed_out_) tell("the time limit was reached");
     attempt([&] {
@@ -152,7 +162,7 @@ class Run {
         if (!message) return init_.wait();
         if (message->type == Type::finished) {
           // The pen is empty, and all that is left of init is the kernel taking its mounts down.
-          init_.detach();
+          if (age() < kInitIsWorthReaping) init_.detach();
           return message->value;
         }
         if (message->type == Type::stopped) job.on_command_stopped(message->value);
@@ -183,12 +193,15 @@ class Run {
     }
   }
 
+  Clock::duration age() const { return Clock::now() - started_; }
+
   void tell(std::string_view notice) const {
     if (policy_.request.verbosity != Verbosity::quiet) say(notice);
   }
 
   const Policy& policy_;
   Launch& launch_;
+  Clock::time_point started_ = Clock::now();
   sigset_t signal_mask_;
   Terminal terminal_;
   network::Service service_;

@@ -108,6 +108,21 @@ TEST_F(Processes, NothingOutlivesTheCommand) {
   EXPECT_TRUE(wait_until([] { return leftovers().empty(); })) << leftovers();
 }
 
+TEST_F(Processes, ALongerRunIsCountedInItsCallersCpuTimeAndLeavesNoZombie) {
+  git_init();
+  write("~/caller.py", R"(
+import ctypes, os, subprocess
+ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+subprocess.run(["agentpen", "python3", "-c", "import time\nwhile time.process_time() < 1: pass"])
+print(os.times().children_user + os.times().children_system > 0.9)
+try:
+    print(os.wait())
+except ChildProcessError:
+    print("no orphan")
+)");
+  EXPECT_EQ(must("python3 ~/caller.py"), "True\nno orphan\n");
+}
+
 TEST_F(Processes, NothingOutlivesAKilledAgentpen) {
   git_init();
   Process pen = start_in_pen("setsid sleep 100 & echo up; sleep 100", {"--pasta"});
