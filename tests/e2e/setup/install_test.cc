@@ -30,7 +30,7 @@ class Install : public World {
     for (const char* name :
          {"man/man1/agentpen.1", "man/man5/agentpen.toml.5", "man/man7/agentpen-security.7",
           "bash-completion/completions/agentpen", "zsh/site-functions/_agentpen",
-          "fish/vendor_completions.d/agentpen.fish"}) {
+          "fish/vendor_completions.d/agentpen.fish", "doc/agentpen/network.md"}) {
       EXPECT_TRUE(exists(prefix + "/share/" + name)) << name;
     }
   }
@@ -108,10 +108,10 @@ TEST_F(Install, TheDebPlacesItsAppArmorProfileAndRemovesEverything) {
 
 TEST_F(Install, ACloneInstallsRunsAPenAndUninstalls) {
   make_directory("~/upstream");
-  must(
-      strf("cd {} && cp -R install.sh LICENSE meson.build meson_options.txt launcher man netns "
-           "packaging proxy seccomp ~/upstream",
-           kSource));
+  must(strf(
+      "cd {} && cp -R install.sh LICENSE meson.build meson_options.txt launcher man netns docs "
+      "packaging proxy seccomp ~/upstream",
+      kSource));
   git_init("~/upstream");
   must("git clone -q file://$HOME/upstream ~/clone");
   // tests/run leaves the objects of the same sources in this cache.
