@@ -23,26 +23,48 @@ struct Api {
   std::optional<Given<std::string>> base_url;  // the source of the user's own
 };
 
-// The one that an argument names, as in "-m API/MODEL"; else the one that the user has pointed
-// somewhere, whose prompts must not go to another; else the first with a key.
-Api choose_api(const Policy& policy, const Preset& preset, Sources& sources) {
+std::vector<Api> apis_of(const Preset& preset, Sources& sources) {
   std::vector<Api> apis;
   for (const Tagged& entry : tagged(preset, Field::api_key)) {
     if (std::ranges::count(apis, entry.api, &Api::name) != 0) continue;
     apis.push_back({entry.api, sources.first_with_value(for_api(preset, Field::api_key, entry.api)),
                     sources.first_with_value(for_api(preset, Field::base_url, entry.api))});
   }
+  return apis;
+}
+
+// First comes the one that an argument names, as in "-m API/MODEL"; then one that the user has
+// pointed somewhere, whose prompts must not go to another; then one with a key.
+std::tuple<bool, bool, bool> rank(const Policy& policy, const Api& api) {
+  const bool named = !api.name.empty() && std::ranges::any_of(policy.command, [&](auto& word) {
+    return word.substr(word.find('=') + 1).starts_with(api.name + '/');
+  });
+  return {named, api.base_url.has_value(), api.key.has_value()};
+}
+
+Api choose_api(const Policy& policy, const Preset& preset, Sources& sources) {
+  const std::vector<Api> apis = apis_of(preset, sources);
   if (apis.empty()) {
     throw Error(
         strf("the broker does not know where {} keeps its key", preset.name()),
         "Give the agent api_key, api_url and broker_env in the config, or pass --no-broker.");
   }
-  return *std::ranges::max_element(apis, {}, [&policy](const Api& api) {
-    const bool named = !api.name.empty() && std::ranges::any_of(policy.command, [&](auto& word) {
-      return word.substr(word.find('=') + 1).starts_with(api.name + '/');
-    });
-    return std::tuple(named, api.base_url.has_value(), api.key.has_value());
-  });
+  return *std::ranges::max_element(apis, {},
+                                   [&policy](const Api& api) { return rank(policy, api); });
+}
+
+// For each API that a key would get chosen, its variable or else its file.
+std::string places_for_key(const Policy& policy, const Preset& preset, Sources& sources,
+                           const Api& chosen) {
+  Strings names;
+  for (const Api& api : apis_of(preset, sources)) {
+    if (rank(policy, api) != rank(policy, chosen)) continue;
+    const GivenStrings places = for_api(preset, Field::api_key, api.name);
+    const auto variable = std::ranges::find_if(
+        places, [](const auto& place) { return place.value.starts_with('$'); });
+    names.push_back(sources.describe(variable == places.end() ? places.front() : *variable));
+  }
+  return join(names, " or ");
 }
 
 Given<std::string> require_key(Policy& policy, const Preset& preset, Sources& sources,
@@ -54,12 +76,8 @@ Given<std::string> require_key(Policy& policy, const Preset& preset, Sources& so
                                    sources.describe(*api.key)));
   }
   if (api.key) return *api.key;
-  const GivenStrings places = for_api(preset, Field::api_key, api.name);
-  const auto variable =
-      std::ranges::find_if(places, [](const auto& place) { return place.value.starts_with('$'); });
   const std::string remedy =
-      strf("Put an API key in {}, {}",
-           sources.describe(variable == places.end() ? places.front() : *variable), kOrNoBroker);
+      strf("Put an API key in {}, {}", places_for_key(policy, preset, sources, api), kOrNoBroker);
   const Origin& origin = policy.request.broker.value_or(Given<bool>{}).origin;
   const std::string why = origin.kind == Origin::Kind::automatic
                               ? strf("the {} profile turns on the broker", policy.request.profile)

@@ -13,7 +13,7 @@
 
 namespace agentpen::agent {
 
-// docs/agents.md explains each one.
+// agentpen.toml(5) explains each one.
 enum class Field : std::uint8_t {
   allow,
   quiet,

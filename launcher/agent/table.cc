@@ -1,4 +1,4 @@
-// The built-in agents. No other file names one. docs/agents.md explains the fields.
+// The built-in agents. No other file names one. agentpen.toml(5) explains the fields.
 #include "launcher/agent/preset.h"
 
 namespace agentpen::agent {

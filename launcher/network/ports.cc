@@ -10,6 +10,9 @@
 namespace agentpen::network {
 namespace {
 
+// Each has up to two listeners, and one message can carry 253 descriptors.
+constexpr int kMostHostPorts = 120;
+
 // The user's come first. With --net none, only they count.
 template <typename T>
 std::vector<Given<T>> ports_granted(const Policy& policy, std::vector<Given<T>> ports,
@@ -86,6 +89,11 @@ void plan_ports(const Policy& policy, NetworkPlan& plan) {
   const Request& request = policy.request;
   for (const auto& port : ports_granted(policy, request.host_ports, policy.host_ports)) {
     add_host_port(policy, plan, port);
+  }
+  const auto is_ipv6 = [](netns::LoopbackPort where) { return where.family == AF_INET6; };
+  if (std::ranges::count_if(plan.netns.listeners, is_ipv6) > kMostHostPorts) {
+    throw Error(strf("a pen can have at most {} host ports", kMostHostPorts),
+                "Give --host-port fewer times, here or in the config.");
   }
   for (const auto& port : ports_granted(policy, request.published_ports, policy.published_ports)) {
     add_published(plan, port);

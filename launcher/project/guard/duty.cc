@@ -197,10 +197,11 @@ class GuardDuty : public Duty {
   void note_staged_secrets() {
     if (index_version() == index_version_) return;
     for (const std::string& path : tracked_among(run_.policy, secrets_)) {
-      run_.custody.note(path, strf("is masked, so git now has it as an empty file, and a stash or "
-                                   "checkout would empty yours\n"
-                                   "Untrack it with git rm --cached, and add it to .gitignore.{}",
-                                   save_copy(path)));
+      run_.custody.note(path,
+                        strf("is masked, so git now has it as an empty file, and a stash or "
+                             "checkout would empty yours\n"
+                             "Untrack it with git rm --cached -f, and add it to .gitignore.{}",
+                             save_copy(path)));
     }
   }
 

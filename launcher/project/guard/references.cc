@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "launcher/base/error.h"
 #include "launcher/base/path.h"
 #include "launcher/project/git/keys.h"
 #include "launcher/project/guard/screen.h"
@@ -10,7 +11,8 @@
 namespace agentpen::guard {
 namespace {
 
-constexpr std::size_t kMostConfigs = 100;
+constexpr std::size_t kUsersConfigs = 2;
+constexpr std::size_t kMostIncludes = 100;
 
 // clang-format off
 constexpr std::string_view kHookNames[] = {
@@ -51,7 +53,13 @@ void ReferenceFinder::follow(const std::string& file, const std::string& checkou
     const std::string pattern = git::Key(setting.key).pattern;
     if (pattern == "include.path" || pattern == "includeif.*.path") {
       const std::string included = path_join(path_parent(file), value);
-      if (found.configs.size() >= kMostConfigs) continue;
+      if (std::ranges::find(found.configs, included) != found.configs.end()) continue;
+      if (found.configs.size() >= kUsersConfigs + kMostIncludes) {
+        throw Error(strf("the git config of {} includes more than {} files, which is more than the "
+                         "guard protects",
+                         escape(checkout), kMostIncludes),
+                    strf("Remove some, such as those in {}, or pass --no-guard.", escape(file)));
+      }
       found.configs.push_back(included);
       follow(included, checkout, found);
     } else if (pattern == "core.hookspath") {

@@ -29,7 +29,7 @@ std::optional<Strings> read_record(const Dir& directory, std::string_view name,
   if (version > kRecordVersion) {
     throw Error(strf("{} was written by a newer agentpen (format {})",
                      escape(path_join(directory.path(), name)), *version),
-                "Upgrade agentpen to use what is held for this project.");
+                "Upgrade agentpen to use what it stored for this project.");
   }
   Strings fields = split(text.substr(end + 1), '\0');
   if (version != kRecordVersion || (!fields.empty() && !fields.back().empty())) {

@@ -224,7 +224,7 @@ bool apply_changes(const Policy& policy, const Layer& layer, held::Selection& se
       if (std::ranges::count(tracked, path) != 0) continue;
       say(
           strf("{0} was masked, so git now has it as an empty file\n"
-               "Before a checkout overwrites yours: git rm --cached {0}",
+               "Before a checkout overwrites yours: git rm --cached -f {0}",
                selection.word(path)));
     }
   }

@@ -82,6 +82,15 @@ TEST_F(GuardGit, TheConfigCannotBeReachedByAnotherPath) {
                   .trigger = "git config extensions.worktreeConfig true; git status"});
 }
 
+TEST_F(GuardGit, MoreIncludesThanAreProtectedStopTheLaunch) {
+  must("for n in $(seq 100); do git config --add include.path ../$n.inc; done");
+  EXPECT_TRUE(ok(run({"true"})));
+  must("git config --add include.path ../last.inc");
+  const Result result = run({"true"});
+  EXPECT_EQ(result.status, 125);
+  EXPECT_TRUE(has(result.err, "more than 100 files"));
+}
+
 TEST_F(GuardGit, GitCannotBeSentToAnotherRepository) {
   const std::string copy =
       "cp -rL .git other; rm -f other/commondir\n"

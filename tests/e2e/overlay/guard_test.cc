@@ -141,7 +141,7 @@ TEST_F(ApplyGuard, AMaskedSecretIsNeitherShownNorHarmed) {
 TEST_F(ApplyGuard, ASecretThatThePenCommittedAsEmptyIsNamedOnce) {
   write(".env", "KEY=hunter2\n");
   overlaid("git add -A; git commit -qm all");
-  EXPECT_TRUE(has(run({"--apply"}).err, "git rm --cached .env"));
+  EXPECT_TRUE(has(run({"--apply"}).err, "git rm --cached -f .env"));
   EXPECT_EQ(overlaid("cat .env; echo pen > a"), "");
   EXPECT_EQ(run({"--apply"}).err, "");
   EXPECT_EQ(read(".env"), "KEY=hunter2\n");

@@ -220,5 +220,10 @@ TEST_F(AgentPreset, OnlyAProfilesBrokerIsDroppedForOtherCommands) {
   EXPECT_FALSE(result.broker);
 }
 
+TEST_F(AgentPreset, WithNoKeyTheBrokerNamesEachVariableThatWouldServe) {
+  broker();
+  EXPECT_TRUE(refuses({"claude"}, "$ANTHROPIC_AUTH_TOKEN or $ANTHROPIC_API_KEY"));
+}
+
 }  // namespace
 }  // namespace agentpen::agent

@@ -152,6 +152,12 @@ TEST_F(NetworkPlanning, ConflictingPortsAreRefused) {
   EXPECT_THAT(refusal(), HasSubstr("leads out of the pen"));
 }
 
+TEST_F(NetworkPlanning, TooManyHostPortsAreRefused) {
+  for (std::uint16_t port = 3000; port <= 3120; ++port)
+    request.host_ports.push_back({port, flag("--host-port")});
+  EXPECT_THAT(refusal(), HasSubstr("at most 120 host ports"));
+}
+
 TEST_F(NetworkPlanning, ALogThatThePenCouldRedirectIsRefused) {
   host.file("/home/alice/.bashrc").symlink("/home/alice/src/shop/run.jsonl", "../../.bashrc");
   request.log_file = "/home/alice/src/shop/run.jsonl";
