@@ -42,6 +42,7 @@ launcher = declare_dependency(
 )
 
 link_args = ['-Wl,--gc-sections']
+link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 if static
   link_args += ['-static-libstdc++', '-static-libgcc']
   # Parts of libstdc++ that the linker drops refer to libm, which would still be loaded at each

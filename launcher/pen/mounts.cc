@@ -94,7 +94,7 @@ class Mounter {
       case Kind::tmpfs:
         return tmpfs(step);
       case Kind::directory:
-        make_directories(mount.target.substr(1), mount.mode == 0 ? 0755 : mount.mode, step.ground);
+        make_directories(mount.target, mount.mode == 0 ? 0755 : mount.mode, step.ground);
         return;
       case Kind::file:
         return generate(step);
@@ -140,20 +140,28 @@ class Mounter {
     if (present && file_type(present->st_mode) != wanted) parent.remove(name);
   }
 
-  Dir make_directories(std::string_view path, mode_t mode, Ground ground) const {
-    if (auto present = root_.find_subdir(path)) return std::move(*present);
-    const Dir parent = make_directories(path_parent(path), 0755, ground);
-    if (ground == Ground::state) clear_unless(parent, path_name(path), FileType::directory);
-    return parent.make_subdirs(path_name(path), mode);
+  // Steps come in order, so the directories above one are mostly open from the one before, and
+  // nothing has been mounted on them since.
+  const Dir& make_directories(std::string_view path, mode_t mode, Ground ground) const {
+    while (!above_.empty() && !is_within(path, above_.back().path())) above_.pop_back();
+    for (;;) {
+      const Dir& parent = above_.empty() ? root_ : above_.back();
+      const std::string_view rest = path_below(path, parent.path());
+      if (rest.empty()) return parent;
+      const std::string name(rest.substr(0, rest.find('/')));
+      std::optional<Dir> next = parent.find_subdir(name);
+      if (!next) {
+        if (ground == Ground::state) clear_unless(parent, name, FileType::directory);
+        if (mkdirat(parent.fd(), name.c_str(), name == rest ? mode : 0755) != 0 && errno != EEXIST)
+          throw_errno("create", path_join(parent.path(), name));
+        next = parent.subdir(name);
+      }
+      above_.push_back(std::move(*next));
+    }
   }
 
-  // Steps come in order, so most have the parent of the one before, and nothing is mounted on it
-  // in between.
   const Dir& make_parent(const Step& step) const {
-    const std::string_view path = path_parent(step.mount.target);
-    if (!parent_ || parent_->path() != path)
-      parent_ = make_directories(path.substr(1), 0755, step.ground);
-    return *parent_;
+    return make_directories(path_parent(step.mount.target), 0755, step.ground);
   }
 
   void place(const Fd& tree, const Step& step, bool directory) const {
@@ -291,7 +299,7 @@ class Mounter {
   Dir own_;
   std::uint64_t tmpfs_bytes_;
   std::vector<Dir> unsealed_;
-  mutable std::optional<Dir> parent_;
+  mutable std::vector<Dir> above_;
   std::optional<Dir> shadow_;
   unsigned generated_ = 0;
 };

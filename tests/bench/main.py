@@ -2,6 +2,7 @@
 import argparse
 import os
 import resource
+import shutil
 import subprocess
 import sys
 
@@ -10,7 +11,7 @@ sys.path.append("/opt/world/source/tests/world")
 import launches  # noqa: E402
 import linux  # noqa: E402
 import traffic  # noqa: E402
-from measure import Bench, Failure  # noqa: E402
+from measure import AGENTPEN, Bench, Failure  # noqa: E402
 
 SECTIONS = {
     "launch": [launches.launch],
@@ -33,6 +34,8 @@ def main():
         parser.error(f"no section {', '.join(unknown)}; there are {', '.join(SECTIONS)}")
 
     resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+    os.makedirs(os.path.dirname(AGENTPEN))
+    shutil.copy("/opt/world/bin/agentpen", AGENTPEN)
     traffic.start_servers()
     linux.pass_on_capabilities(False)
     print(f"Linux {os.uname().release}, {len(os.sched_getaffinity(0))} cores, "

@@ -5,7 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
-AGENTPEN = "/opt/world/bin/agentpen"
+# Where a user has it: on a disk, as its peers are.
+AGENTPEN = str(Path.home() / ".local/bin/agentpen")
 
 
 class Failure(Exception):

@@ -1,5 +1,6 @@
 """The sections that send traffic through the gate."""
 import contextlib
+import itertools
 import os
 import re
 import socket
@@ -13,6 +14,7 @@ from measure import AGENTPEN, Failure, enter_project, milliseconds, output, show
 
 ORIGIN, RELAY = "origin.example.com", "relay.example.com"
 ADDRESS = layout.SPARE[0]
+HAPROXY_PID = Path("/tmp/haproxy.pid")
 PEN = [AGENTPEN, "--allow", ORIGIN, "--allow", f"{ORIGIN}:8443"]
 
 NGINX = """
@@ -90,15 +92,16 @@ def start_servers():
                       f"OPENSSL-LISTEN:8443,bind={ADDRESS},fork,verify=0,cert={pem}",
                       "OPEN:/dev/null"], stderr=subprocess.DEVNULL)
     layout.join_network("host")
-    subprocess.Popen(["haproxy", "-q", "-db", "-f", "/tmp/haproxy.conf"])
+    haproxy = subprocess.Popen(["haproxy", "-q", "-db", "-f", "/tmp/haproxy.conf"])
+    HAPROXY_PID.write_text(str(haproxy.pid))
     for address, port in ((ADDRESS, 443), (ADDRESS, 8443), ("127.0.0.1", 443)):
         wait_for_port(address, port)
 
 
-def compare_routes(bench, what, unit, aim, command_for, measure):
+def compare_routes(bench, what, unit, aim, command_for, measure, seconds=15):
     routes = {"direct": command_for(ORIGIN), "haproxy": command_for(RELAY),
               "gate": PEN + command_for(ORIGIN)}
-    rates = bench.medians(routes, 15, measure, warm_up=False)
+    rates = bench.medians(routes, seconds, measure, warm_up=False)
     show(f"{what}, direct", rates["direct"], unit)
     show(f"{what}, haproxy", rates["haproxy"], unit,
          versus(rates["haproxy"] / rates["direct"], "direct"))
@@ -107,11 +110,39 @@ def compare_routes(bench, what, unit, aim, command_for, measure):
          versus(rates["gate"] / rates["haproxy"], "haproxy"))
 
 
-def request_rate(command):
-    report = output(command)
-    if re.search("errors|Non-2xx| 0 requests", report):
+def checked(report, pattern):
+    """A figure from wrk's report, if every request succeeded."""
+    figure = re.search(pattern, report)
+    if not figure or re.search("errors|Non-2xx| 0 requests", report):
         raise Failure(report)
-    return float(re.search(r"Requests/sec: *(\S+)", report)[1])
+    return figure[1]
+
+
+def request_rate(command):
+    return float(checked(output(command), r"Requests/sec: *(\S+)"))
+
+
+def wrk(name):
+    return ["wrk", "-t1", "-c32", "-d2s", f"https://{name}/"]
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def relay_cpu(name):
+    """The microseconds that the relay itself spends on a request."""
+    waiting = ["sh", "-c", 'echo; read _; "$@"; echo end; read _', "-", *wrk(name)]
+    with subprocess.Popen(PEN * (name == ORIGIN) + waiting, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE, text=True) as client:
+        relay = client.pid if name == ORIGIN else HAPROXY_PID.read_text()
+        client.stdout.readline()
+        before = cpu_seconds(relay)
+        print(file=client.stdin, flush=True)
+        report = "".join(itertools.takewhile("end\n".__ne__, client.stdout))
+        spent = cpu_seconds(relay) - before
+    return spent * 1e6 / int(checked(report, r"(\d+) requests in"))
 
 
 def gate(bench):
@@ -124,8 +155,12 @@ def gate(bench):
     def gigabits(command):
         return size * 8 / milliseconds(command) / 1e6
 
-    compare_routes(bench, "keep-alive requests", "/s", "at least 0.75, goal 0.95",
-                   lambda name: ["wrk", "-t1", "-c32", "-d3s", f"https://{name}/"], request_rate)
+    compare_routes(bench, "keep-alive requests", "/s", "at least 0.75, goal 0.95", wrk,
+                   request_rate, 40)
+    cpu = bench.medians({"haproxy": RELAY, "gate": ORIGIN}, 10, relay_cpu, warm_up=False)
+    show("CPU for a request, haproxy", cpu["haproxy"], "us")
+    show("CPU for a request, gate", cpu["gate"], "us",
+         versus(cpu["gate"] / cpu["haproxy"], "haproxy"))
     compare_routes(bench, "download", "Gb/s", "at least 0.9, goal 1",
                    lambda name: ["curl", "-fsSo", "/dev/null", f"https://{name}/large"], gigabits)
     # Without -u the client stays until the sink has read everything and closed.
