@@ -139,7 +139,7 @@ void configure_links(const Spec& spec) {
     configure_tap(routing, spec);
   } else if (spec.tap == Need::yes) {
     throw_errno("make the pen's link with", "/dev/net/tun",
-                "Run agentpen --check. Only --net open needs it; all else works with --no-pasta.");
+                "Only --net open needs it; all else works with --no-pasta.");
   }
 }
 

@@ -1,7 +1,9 @@
 #include "launcher/base/process.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -31,10 +33,25 @@ void attach_streams(const Command& command) {
   for (const Fd& copy : copies) check(dup2(copy.get(), stream++), "attach a stream");
 }
 
+// Only ambient capabilities last through the execve of a user who is not root.
+void join_with_capabilities(int user_namespace) {
+  check(setns(user_namespace, CLONE_NEWUSER), "join a user namespace");
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> sets{};
+  check(syscall(SYS_capget, &header, sets.data()), "read the capabilities");
+  for (__user_cap_data_struct& set : sets) set.inheritable = set.permitted;
+  check(syscall(SYS_capset, &header, sets.data()), "hand on the capabilities");
+  unsigned long capability = 0;
+  while (prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0UL, 0UL) == 0) ++capability;
+  // EINVAL marks the end of the kernel's list.
+  if (errno != EINVAL) throw_errno("hand on the capabilities");
+}
+
 [[noreturn]] void execute(const Command& command, int keep) {
   reset_signals();
   if (command.own_session) check(setsid(), "start a session");
   check(command.directory < 0 ? chdir("/") : fchdir(command.directory), "change directory");
+  if (command.user_namespace >= 0) join_with_capabilities(command.user_namespace);
   attach_streams(command);
   close_all_except({keep});
   execve(command.argv[0].c_str(), c_strings(command.argv).data(),

@@ -53,6 +53,7 @@ struct Command {
   int output = -1;
   int errors = -1;
   bool own_session = false;  // out of reach of the terminal's signals
+  int user_namespace = -1;   // one to start in, with every capability there
 };
 
 // Starts a program with default signal handling and no other descriptor. It dies with the calling

@@ -1,7 +1,6 @@
 #include "launcher/network/anchor.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -17,8 +16,6 @@ void hold_namespaces(const pen::Channel& channel, int user_namespace, int networ
   check(setns(user_namespace, CLONE_NEWUSER), "join the pen's user namespace");
   check(setns(network_namespace, CLONE_NEWNET), "join the pen's network namespace");
   close_all_except({channel.fd()});
-  // Or pasta could not open /proc/PID/ns.
-  check(prctl(PR_SET_DUMPABLE, 1), "let pasta attach");
   channel.send({kAnchorMessage});
   while (const auto request = channel.receive()) {
     pen::Message reply{kAnchorMessage};

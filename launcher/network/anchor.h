@@ -1,6 +1,6 @@
 // A child of the supervisor that has joined a pen's user and network namespaces, and no other: the
-// pen can neither see nor signal it. pasta attaches by its pid, since init is not dumpable, and it
-// makes the sockets with which the supervisor dials a published port.
+// pen can neither see nor signal it. It makes the sockets with which the supervisor dials a
+// published port.
 #pragma once
 
 #include "launcher/base/process.h"
@@ -13,7 +13,6 @@ class Anchor {
   // Call it while the process has one thread.
   Anchor(int user_namespace, int network_namespace);
 
-  pid_t pid() const { return child_.pid(); }
   // A TCP socket of the pen's network namespace, or an invalid Fd. One thread at a time.
   Fd make_socket(int family) const noexcept;
 

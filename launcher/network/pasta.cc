@@ -17,7 +17,7 @@ Strings take_complaints(const Fd& pipe) {
 
 }  // namespace
 
-Strings pasta_arguments(const PastaPlan& plan, pid_t target, bool as_root) {
+Strings pasta_arguments(const PastaPlan& plan, bool as_root) {
   Strings arguments{plan.program};
   const auto add = [&arguments](const Strings& more) {
     arguments.insert(arguments.end(), more.begin(), more.end());
@@ -41,23 +41,27 @@ Strings pasta_arguments(const PastaPlan& plan, pid_t target, bool as_root) {
   } else {
     add({"-a", netns::kAddress6, "-g", "fe80::1", "-i", plan.ipv6_interface});
   }
-  // Otherwise it becomes nobody, who cannot enter root's namespaces.
+  // Otherwise it may try to become nobody, who does not exist in the pen's user namespace.
   if (as_root) add({"--runas", "0"});
-  add({std::to_string(target)});
+  // Debian's AppArmor profile denies it the /proc/PID/ns of any other process, and newer versions
+  // close every descriptor but the standard three.
+  add({"--netns-only", "--netns", "/proc/self/fd/0"});
   return arguments;
 }
 
-Pasta::Pasta(const PastaPlan& plan, pid_t target) {
+Pasta::Pasta(const PastaPlan& plan, int user_namespace, int network_namespace) {
   Pipe output = make_pipe();
   Pipe errors = make_pipe();
   // Its complaints are read only after its end, and must not hold it up before.
   for (const Fd* end : {&errors.read, &errors.write}) {
     check(fcntl(end->get(), F_SETFL, O_NONBLOCK), "set up a pipe");
   }
-  child_ = spawn({.argv = pasta_arguments(plan, target, geteuid() == 0),
+  child_ = spawn({.argv = pasta_arguments(plan, geteuid() == 0),
+                  .input = network_namespace,
                   .output = output.write.get(),
                   .errors = errors.write.get(),
-                  .own_session = true});
+                  .own_session = true,
+                  .user_namespace = user_namespace});
   output_ = std::move(output.read);
   errors_ = std::move(errors.read);
 }

@@ -9,12 +9,12 @@
 namespace agentpen::network {
 
 // Everything that pasta would forward by default is switched off.
-Strings pasta_arguments(const PastaPlan& plan, pid_t target, bool as_root);
+Strings pasta_arguments(const PastaPlan& plan, bool as_root);
 
 class Pasta {
  public:
-  // Attaches to the namespaces of `target`, which must live until pasta is ready or has ended.
-  Pasta(const PastaPlan& plan, pid_t target);
+  // It starts in the user namespace, whose ids must be mapped, and serves the network namespace.
+  Pasta(const PastaPlan& plan, int user_namespace, int network_namespace);
 
   // Readable once `await_ready` would not wait.
   int ready_fd() const { return output_.get(); }

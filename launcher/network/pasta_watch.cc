@@ -6,10 +6,11 @@
 
 namespace agentpen::network {
 
-PastaWatch::PastaWatch(const PastaPlan& plan, pid_t target, int epoll, Verbosity verbosity)
+PastaWatch::PastaWatch(const PastaPlan& plan, int user_namespace, int network_namespace, int epoll,
+                       Verbosity verbosity)
     : plan_(plan), epoll_(epoll), verbosity_(verbosity) {
   try {
-    pasta_.emplace(plan, target);
+    pasta_.emplace(plan, user_namespace, network_namespace);
   } catch (const Error& error) {
     did_not_start(error.what());
     return;
@@ -53,8 +54,8 @@ void PastaWatch::did_not_start(const std::string& how) {
   const std::string cause = strf("pasta did not start ({})", how);
   if (plan_.required) {
     throw Error(cause,
-                "Run agentpen --check. Only --net open needs pasta; all else works with "
-                "--no-pasta.");
+                "If AppArmor or SELinux denied it something, the kernel's log says what. Only "
+                "--net open needs pasta; all else works with --no-pasta.");
   }
   if (verbosity_ == Verbosity::verbose) messages_.push_back(cause + "; no grant needed it");
 }

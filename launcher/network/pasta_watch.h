@@ -10,11 +10,10 @@ namespace agentpen::network {
 // Where the pen needs pasta, a failure to start is thrown. The plan must outlive it.
 class PastaWatch {
  public:
-  // Starts pasta in the namespaces of `target`. Its descriptors are added to the epoll instance.
-  PastaWatch(const PastaPlan& plan, pid_t target, int epoll, Verbosity verbosity);
+  // Starts pasta. Its descriptors are added to the epoll instance.
+  PastaWatch(const PastaPlan& plan, int user_namespace, int network_namespace, int epoll,
+             Verbosity verbosity);
 
-  // Until it is false, `target` must live.
-  bool is_starting() const { return pasta_ && !pasta_->was_ready(); }
   void await_start(int timeout_ms);
   // Never waits. Gives how pasta ended, if it just has.
   std::optional<std::string> attend();
@@ -27,6 +26,7 @@ class PastaWatch {
   const Strings& messages() const { return messages_; }
 
  private:
+  bool is_starting() const { return pasta_ && !pasta_->was_ready(); }
   void did_not_start(const std::string& how);
   std::string reap();
 

@@ -78,15 +78,16 @@ class Service::Parts {
   int fd() const { return epoll_.get(); }
 
   void attach(std::vector<Fd> sockets, int user_namespace, int network_namespace) {
-    if (plan_.pasta || !plan_.published.empty()) anchor_.emplace(user_namespace, network_namespace);
-    if (plan_.pasta) pasta_.emplace(*plan_.pasta, anchor_->pid(), fd(), policy_.request.verbosity);
+    if (!plan_.published.empty()) anchor_.emplace(user_namespace, network_namespace);
+    if (plan_.pasta) {
+      pasta_.emplace(*plan_.pasta, user_namespace, network_namespace, fd(),
+                     policy_.request.verbosity);
+    }
     raise_descriptor_limit();
     take_sockets(netns::identify(std::move(sockets)));
     if (sockets_.dns || !sockets_.relays.empty()) make_gate();
     control_.emplace(policy_.run_id, fd());
-    if (!pasta_ || !plan_.pasta->required) return;
-    pasta_->await_start(kPastaTimeoutMs);
-    if (plan_.published.empty()) anchor_.reset();
+    if (pasta_ && plan_.pasta->required) pasta_->await_start(kPastaTimeoutMs);
   }
 
   // The gate's thread waits for the first packet, since many short commands never send one.
@@ -194,7 +195,6 @@ class Service::Parts {
     if (!pasta_) return;
     const std::optional<std::string> end = pasta_->attend();
     if (end && log_) log_->record_pasta_end(*end);
-    if (!pasta_->is_starting() && plan_.published.empty()) anchor_.reset();
   }
 
   // Gives what stands in the way, or "".

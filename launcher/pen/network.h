@@ -13,7 +13,7 @@
 namespace agentpen::pen {
 
 struct Network {
-  Fd user_namespace;
+  Fd user_namespace;  // with its ids mapped
   Fd network_namespace;
   std::vector<Fd> sockets;  // what netns::configure gave
 };

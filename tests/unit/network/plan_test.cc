@@ -136,7 +136,7 @@ TEST_F(NetworkPlanning, PastaCarriesOnlyTheHostPortsThatItCanServe) {
   host.file("/proc/net/tcp", "  sl local rem st\n   0: 0100007F:1538 00000000:0000 0A 0\n");
   request.host_ports = {{5432, flag("--host-port")}, {6379, flag("--host-port")}};
   const NetworkPlan made = plan();
-  EXPECT_THAT(join(pasta_arguments(*made.pasta, 7, false), " "),
+  EXPECT_THAT(join(pasta_arguments(*made.pasta, false), " "),
               AllOf(HasSubstr("-t none -u none -U none -T 5432 "), HasSubstr("--no-map-gw")));
   const std::vector<netns::LoopbackPort> rest{{AF_INET6, 5432}, {AF_INET, 6379}, {AF_INET6, 6379}};
   EXPECT_TRUE(made.netns.listeners == rest);
