@@ -27,6 +27,9 @@ namespace http = boost::beast::http;
 using BeastError = boost::beast::error_code;
 using BeastText = boost::beast::string_view;
 
+// Beast asserts that a last chunk which it has begun to read comes back with this many bytes.
+constexpr std::string_view kLastChunk = "0\r\n\r\n";
+
 template <bool kIsRequest>
 class BeastEngine final : public HttpParser::Engine, private http::basic_parser<kIsRequest> {
  public:
@@ -43,8 +46,10 @@ class BeastEngine final : public HttpParser::Engine, private http::basic_parser<
     };
     std::size_t used = 0;
     BeastError error;
-    while (!finished() && !error && used < input.size()) {
+    while (!finished() && !error && input.size() - used >= least_input_) {
       used += this->put(boost::asio::const_buffer(input.data() + used, input.size() - used), error);
+      const bool in_chunk_line = body != nullptr && error == http::error::need_more;
+      least_input_ = in_chunk_line ? kLastChunk.size() : 1;
     }
     input.erase(0, used);
     if (error && error != http::error::need_more) return Progress::error;
@@ -62,11 +67,12 @@ class BeastEngine final : public HttpParser::Engine, private http::basic_parser<
   // Two parsers that disagree on where a body ends would see different requests.
   bool has_plain_framing() {
     head.keep_alive = this->keep_alive();
-    head.chunked = this->chunked();
+    // A 204, a 304 and the answer to a HEAD have no chunks, whatever they say.
+    head.chunked = this->chunked() && !this->is_done();
     if (const auto length = this->content_length()) head.content_length = *length;
     const Strings codings = head.values("transfer-encoding");
     return codings.empty() || (codings.size() == 1 && to_lower(codings[0]) == "chunked" &&
-                               head.chunked && !head.content_length);
+                               this->chunked() && !head.content_length);
   }
 
   void on_request_impl(http::verb, BeastText method, BeastText target, int version,
@@ -100,6 +106,7 @@ class BeastEngine final : public HttpParser::Engine, private http::basic_parser<
 
   std::string* body_ = nullptr;
   std::size_t head_size_ = 0;
+  std::size_t least_input_ = 1;
 };
 
 std::optional<std::string> host_on_port_80(const std::optional<Url>& url) {

@@ -148,6 +148,35 @@ TEST(Http, AmbiguousOrOversizedHeadsAreErrors) {
     EXPECT_FALSE(request_of("POST /", fields)) << fields[0].substr(0, 40);
 }
 
+TEST(Http, AChunkedBodyMayEndAByteAtATime) {
+  for (const auto& [framed, expected] :
+       {std::pair{"0\r\n\r\n"s, ""}, std::pair{"1\r\na\r\n0\r\nA: b\r\n\r\n"s, "a"}}) {
+    HttpParser parser(HttpParser::Role::request);
+    std::string input = "PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+    std::string body;
+    ASSERT_EQ(parser.parse_head(input), Progress::done);
+    for (const char byte : framed) {
+      ASSERT_EQ(parser.parse_body(input, body), Progress::more);
+      input += byte;
+    }
+    EXPECT_EQ(parser.parse_body(input, body), Progress::done);
+    EXPECT_EQ(body, expected);
+  }
+}
+
+TEST(Http, AResponseWithoutABodyHasNoChunks) {
+  const auto is_chunked = [](HttpParser::Role role, int status) {
+    HttpParser parser(role);
+    std::string input = strf("HTTP/1.1 {} X\r\nTransfer-Encoding: chunked\r\n\r\n", status);
+    EXPECT_EQ(parser.parse_head(input), Progress::done);
+    return parser.head().chunked;
+  };
+  EXPECT_TRUE(is_chunked(HttpParser::Role::response, 200));
+  EXPECT_FALSE(is_chunked(HttpParser::Role::response, 204));
+  EXPECT_FALSE(is_chunked(HttpParser::Role::response, 304));
+  EXPECT_FALSE(is_chunked(HttpParser::Role::response_without_body, 200));
+}
+
 TEST(HttpScreen, RequestsForTheHostPassWholeAndNoByteOfAnotherDoes) {
   const std::string other = "GET / HTTP/1.1\r\nHost: b.com\r\n\r\n";
   const std::string good =
