@@ -56,7 +56,7 @@ TEST_F(Limits, RootsPidsAreCappedOrRefused) {
   how.root = true;
   how.directory = "/tmp/work";
   must("mkdir /tmp/work", {.root = true});
-  const Result result = in_pen(kForkScript, {"--pids", "5"}, how);
+  const Result result = in_pen(kForkScript, {"--pids", "5", "--no-pasta"}, how);
   if (has_real_root()) {
     EXPECT_EQ(result.status, 125);
     EXPECT_TRUE(has(result.err, "does not bind root"));
