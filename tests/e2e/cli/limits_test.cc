@@ -92,6 +92,7 @@ TEST_F(Limits, ParanoidRunsWithThoseItCanGetAndCheckSaysWhich) {
 TEST_F(Limits, ADefaultThatFailsAtLaunchStopsItAndSaysHowToGoOn) {
   // It looks delegated, but a directory made in it has no control files.
   const How broken{.setup = strf("mount -t tmpfs -o uid={0},mode=755 none /sys/fs/cgroup; "
+                                 "touch /sys/fs/cgroup/cgroup.controllers; "
                                  "(own=/sys/fs/cgroup$(sed -n s/^0:://p /proc/self/cgroup); mkdir "
                                  "-p $own; cd $own; echo cpu memory >cgroup.controllers; "
                                  "touch cgroup.procs cgroup.subtree_control; chown {0} . *)",
