@@ -5,6 +5,7 @@
 
 #include <array>
 #include <csignal>
+#include <tuple>
 
 namespace agentpen::network {
 namespace {
@@ -64,7 +65,7 @@ Pasta::Pasta(const PastaPlan& plan, int user_namespace, int network_namespace) {
                   .user_namespace = user_namespace});
   // It opens its pid file with O_CREAT. Unless the name has been looked up before, AppArmor logs a
   // denial, though the call succeeds.
-  static_cast<void>(access(strf("/proc/{}/fd/1", child_.pid()).c_str(), F_OK));
+  std::ignore = access(strf("/proc/{}/fd/1", child_.pid()).c_str(), F_OK);
   output_ = std::move(output.read);
   errors_ = std::move(errors.read);
 }
