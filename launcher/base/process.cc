@@ -47,7 +47,17 @@ void join_with_capabilities(int user_namespace) {
   if (errno != EINVAL) throw_errno("hand on the capabilities");
 }
 
+// The end that is closed first makes the other one signal its owner.
+void die_with(const Pipe& lifeline) {
+  for (const int end : {lifeline.read.get(), lifeline.write.get()}) {
+    check(fcntl(end, F_SETOWN, getpid()), "tie a program's life to agentpen's");
+    check(fcntl(end, F_SETSIG, SIGKILL), "tie a program's life to agentpen's");
+    check(fcntl(end, F_SETFL, O_ASYNC), "tie a program's life to agentpen's");
+  }
+}
+
 [[noreturn]] void execute(const Command& command, int keep) {
+  if (command.lifeline != nullptr) die_with(*command.lifeline);
   reset_signals();
   if (command.own_session) check(setsid(), "start a session");
   check(command.directory < 0 ? chdir("/") : fchdir(command.directory), "change directory");

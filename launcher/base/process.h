@@ -54,6 +54,9 @@ struct Command {
   int errors = -1;
   bool own_session = false;  // out of reach of the terminal's signals
   int user_namespace = -1;   // one to start in, with every capability there
+  // The program is killed once this process has closed either end. That lasts where the
+  // parent-death signal does not: AppArmor and SELinux clear it for a program with a profile.
+  const Pipe* lifeline = nullptr;
 };
 
 // Starts a program with default signal handling and no other descriptor. It dies with the calling

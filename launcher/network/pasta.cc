@@ -62,7 +62,8 @@ Pasta::Pasta(const PastaPlan& plan, int user_namespace, int network_namespace) {
                   .output = output.write.get(),
                   .errors = errors.write.get(),
                   .own_session = true,
-                  .user_namespace = user_namespace});
+                  .user_namespace = user_namespace,
+                  .lifeline = &lifeline_});
   // It opens its pid file with O_CREAT. Unless the name has been looked up before, AppArmor logs a
   // denial, though the call succeeds.
   std::ignore = access(strf("/proc/{}/fd/1", child_.pid()).c_str(), F_OK);

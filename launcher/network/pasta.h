@@ -1,4 +1,4 @@
-// The pasta child. It dies with the supervisor's main thread.
+// The pasta child. It dies with the supervisor.
 #pragma once
 
 #include <string>
@@ -30,6 +30,7 @@ class Pasta {
   void kill() const;
 
  private:
+  Pipe lifeline_ = make_pipe();
   Fd output_;
   Fd errors_;
   Child child_;

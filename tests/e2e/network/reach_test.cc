@@ -287,6 +287,21 @@ TEST_F(Reach, ABrokenPastaStopsOnlyThePensThatNeedIt) {
   EXPECT_FALSE(exists("ran"));
 }
 
+// AppArmor does to Debian's pasta what setpriv does here.
+TEST_F(Reach, PastaDiesWithAgentpenEvenIfItLosesItsParentDeathSignal) {
+  const How cleared{.setup =
+                        "writable /usr/bin; mv /usr/bin/pasta /usr/bin/pasta-real; "
+                        "printf '#!/bin/sh\\nexec /usr/bin/setpriv --pdeathsig clear "
+                        "/usr/bin/pasta-real \"$@\"' > /usr/bin/pasta; "
+                        "chmod +x /usr/bin/pasta"};
+  Process running = start_in_pen(kPause, {"--pasta"}, cleared);
+  running.wait_for("waiting");
+  EXPECT_NE(running_pasta(), 0);
+  running.signal(SIGKILL);
+  running.wait();
+  EXPECT_TRUE(wait_until([] { return running_pasta() == 0; }));
+}
+
 TEST_F(Reach, WithoutATunDeviceOnlyAnOpenNetworkIsRefused) {
   const How missing{.setup = "mount -t tmpfs none /dev/net"};
   EXPECT_TRUE(ok(in_pen("curl -sS https://a.example.com", {"--allow", "a.example.com"}, missing)));
