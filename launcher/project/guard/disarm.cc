@@ -179,6 +179,8 @@ void Disarmer::disarm_sequencer(const std::string& directory) {
 }
 
 void Disarmer::disarm_rule(const std::string& path) {
+  // This comes first, or a file could be read while empty, and then held for having text.
+  if (is_being_written(path)) return;
   const std::string* root = first_holding(run_.journal.roots, path);
   const Rule* rule = table_.rule_for(path_below(path, *root));
   if (rule != nullptr && rule->handling == Handling::keep && adopt(path)) return;
