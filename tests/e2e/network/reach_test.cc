@@ -290,7 +290,8 @@ TEST_F(Reach, ABrokenPastaStopsOnlyThePensThatNeedIt) {
 // AppArmor does to Debian's pasta what setpriv does here.
 TEST_F(Reach, PastaDiesWithAgentpenEvenIfItLosesItsParentDeathSignal) {
   const How cleared{.setup =
-                        "writable /usr/bin; mv /usr/bin/pasta /usr/bin/pasta-real; "
+                        "writable /usr/bin; cp -P /usr/bin/pasta /usr/bin/pasta-real; "
+                        "rm /usr/bin/pasta; "
                         "printf '#!/bin/sh\\nexec /usr/bin/setpriv --pdeathsig clear "
                         "/usr/bin/pasta-real \"$@\"' > /usr/bin/pasta; "
                         "chmod +x /usr/bin/pasta"};
