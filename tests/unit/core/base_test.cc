@@ -96,6 +96,13 @@ TEST(Directory, ReadingIsBoundedAndNeverBlocks) {
   EXPECT_THROW(scratch.read("big", 4), Error);
 }
 
+TEST(Directory, ListsAsEmptyOnceAnotherProcessHasRemovedIt) {
+  const ScratchDir scratch;
+  const Dir opened = scratch.make_subdirs("gone");
+  scratch.remove("gone");
+  EXPECT_TRUE(opened.list().empty());
+}
+
 TEST(Directory, RemovesATreeDeeperThanAnyPath) {
   const ScratchDir scratch;
   Dir level = scratch.make_subdirs("deep");
