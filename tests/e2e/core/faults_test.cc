@@ -103,14 +103,19 @@ class Injection : public World {
     return sh(strf("exec {}/tests/e2e/core/inject {} {} {} {} sh -c {}", kBuild, process, call,
                    kAgentpen, flags, shell_quote(report)));
   }
+  static bool was_hit(const Result& result) {
+    return result.err.find("injected") != std::string::npos;
+  }
   std::string undisturbed() const { return attempt(99, 0).out; }
 
   // Gives how many of the launches stopped before the command.
   int fail_each_call(int process, const std::string& confined) const {
     int stopped = 0;
     for (int call = 0; !HasFailure(); ++call) {
-      const Result result = attempt(process, call);
-      if (result.err.find("injected") == std::string::npos) break;
+      // Processes are told apart by their ids, so any other fork in the world can cause a miss.
+      Result result = attempt(process, call);
+      for (int again = 0; again < 2 && !was_hit(result); ++again) result = attempt(process, call);
+      if (!was_hit(result)) break;
       if (result.out.empty()) {
         ++stopped;
         EXPECT_NE(result.status, 0) << process << ' ' << call << result;
