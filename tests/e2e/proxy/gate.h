@@ -14,9 +14,15 @@ class Gate : public World {
     return serve("exec " + peer(call), port, {.net = Net::internet});
   }
 
-  // The supervisor is not dumpable, so only root can look at it.
+  // The supervisor is not dumpable, so only the machine's root can read these links.
   static std::string descriptors(const Process& pen) {
     return must(strf("ls -l /proc/{}/fd", pen.pid()), {.root = true});
+  }
+
+  // Every socket is open both ways, and no pipe is.
+  static std::size_t two_way_descriptors(const Process& pen) {
+    const std::string find = strf("find /proc/{}/fd -type l -perm -600 | wc -l", pen.pid());
+    return std::stoul(must(find, {.root = true}));
   }
 
   static long resident_kb(const Process& pen) {

@@ -28,8 +28,14 @@ TEST_P(Loop, TlsPassesUnchangedInBulkBothWays) {
       "https://a.example.com/count; cat",
       "a.example.com");
   pen.wait_for("20000000\n");
-  EXPECT_EQ(descriptors(pen).find("[io_uring]") != std::string::npos, GetParam() == "io_uring");
   EXPECT_EQ(pen.wait().err, "");
+}
+
+TEST_P(Loop, RunsOnTheBackendThatTheTestNames) {
+  if (!has_real_root()) GTEST_SKIP() << "only real root can see the supervisor's descriptors";
+  const Process pen = launch("curl -s https://a.example.com; cat", "a.example.com");
+  pen.wait_for("hello");
+  EXPECT_EQ(descriptors(pen).find("[io_uring]") != std::string::npos, GetParam() == "io_uring");
 }
 
 TEST_P(Loop, AHelloInManyRecordsAndSegmentsIsReassembled) {
@@ -76,11 +82,12 @@ TEST_P(Loop, ConnectionsInSequenceLeaveMemoryAndDescriptorsFlat) {
                        {.timeout_seconds = 30 * kPatienceSeconds});
   pen.wait_for("warm");
   const long memory = resident_kb(pen);
-  const std::size_t sockets = occurrences(descriptors(pen), "socket:");
+  const std::size_t sockets = two_way_descriptors(pen);
+  ASSERT_GT(sockets, 0U);
   pen.send("\n");
   for (int made = 0; made < count; made += 1000) pen.wait_for(strf("<{}>", made));
   pen.wait_for("done");
-  EXPECT_TRUE(wait_until([&] { return occurrences(descriptors(pen), "socket:") <= sockets; }));
+  EXPECT_TRUE(wait_until([&] { return two_way_descriptors(pen) <= sockets; }));
   EXPECT_LT(resident_kb(pen) - memory, 512);
   EXPECT_TRUE(ok(pen.wait()));
 }
