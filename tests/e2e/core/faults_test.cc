@@ -103,9 +103,6 @@ class Injection : public World {
     return sh(strf("exec {}/tests/e2e/core/inject {} {} {} {} sh -c {}", kBuild, process, call,
                    kAgentpen, flags, shell_quote(report)));
   }
-  static bool was_hit(const Result& result) {
-    return result.err.find("injected") != std::string::npos;
-  }
   std::string undisturbed() const { return attempt(99, 0).out; }
 
   // Gives how many of the launches stopped before the command.
@@ -114,8 +111,10 @@ class Injection : public World {
     for (int call = 0; !HasFailure(); ++call) {
       // Processes are told apart by their ids, so any other fork in the world can cause a miss.
       Result result = attempt(process, call);
-      for (int again = 0; again < 2 && !was_hit(result); ++again) result = attempt(process, call);
-      if (!was_hit(result)) break;
+      for (int again = 0; again < 2 && !has(result.err, "injected"); ++again) {
+        result = attempt(process, call);
+      }
+      if (!has(result.err, "injected")) break;
       if (result.out.empty()) {
         ++stopped;
         EXPECT_NE(result.status, 0) << process << ' ' << call << result;
